@@ -1,0 +1,1 @@
+"""The fuzzyseg command."""

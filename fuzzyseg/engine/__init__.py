@@ -1,0 +1,1 @@
+"""Rows of numbers to centres and memberships. Knows nothing of images or files."""

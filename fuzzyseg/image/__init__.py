@@ -1,0 +1,1 @@
+"""Arrays with geometry: masks, features, noise and neighbourhoods. Knows nothing of files."""
