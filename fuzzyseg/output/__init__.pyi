@@ -1,0 +1,1 @@
+from .atomic import atomic_write as atomic_write
