@@ -1,0 +1,212 @@
+"""Check what the caller gave, and bring it to scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.errors import InputError
+from fuzzyseg.image.container import Image
+from fuzzyseg.image.scene import Scene
+
+ChannelAxis = int | Literal["auto"] | None
+Spacing = Sequence[float] | float | None
+
+
+def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing = None) -> Image:
+    """Return an `Image` with settled axes, and arrays of its own that the caller cannot change."""
+    if isinstance(source, Image):
+        mask = None if source.mask is None else np.array(source.mask, bool)
+        image = replace(source, data=_own_numbers(source.data), mask=mask)
+        if channel_axis not in ("auto", source.channel_axis):
+            axis = _channel_axis(image.data, channel_axis)
+            image = replace(image, channel_axis=axis, is_colour=False, mask=None, spacing=None)
+    else:
+        image = _from_array(source, channel_axis)
+    n_spatial = image.data.ndim - (image.channel_axis is not None) - (image.time_axis is not None)
+    if n_spatial not in (2, 3):
+        hint = "; name its channel_axis" if n_spatial == 4 and image.channel_axis is None else ""
+        raise InputError(
+            f"{name_of(image)} of shape {image.data.shape} has {n_spatial} spatial axes, "
+            f"not 2 or 3{hint}"
+        )
+    return image if spacing is None else replace(image, spacing=_spacing(spacing, n_spatial))
+
+
+def as_scenes(image: Image, mask: Any, seeds: Any = None) -> tuple[list[Scene], list[str]]:
+    """Return one scene per time point, and sentences on what their masks exclude."""
+    pixels = image.data[None]
+    if image.channel_axis is not None:
+        pixels = np.moveaxis(image.data, image.channel_axis, 0)
+    axis = frame_axis(image)
+    keep, notes = _resolve_mask(image, pixels, mask, axis)
+    if seeds is not None:
+        seeds = _on_grid(np.array(seeds), "seeds", pixels.shape[1:], axis)
+    white = _white(image.data) if image.is_colour else None
+    whole = Scene(pixels, keep, image.spacing or (), white, image.is_calibrated, seeds)
+    if axis is None:
+        return [whole], notes
+
+    def frame(grid: Array | None, time: int) -> Array | None:
+        return None if grid is None else grid.take(time, axis)
+
+    return [
+        replace(
+            whole,
+            pixels=plane,
+            mask=frame(keep, time),
+            spacing=image.spacing or (),
+            seeds=frame(seeds, time),
+        )
+        for time, plane in enumerate(np.moveaxis(pixels, axis + 1, 0))
+    ], notes
+
+
+def frame_axis(image: Image) -> int | None:
+    """Return the time axis of the labels, which have no channel axis."""
+    if image.time_axis is None:
+        return None
+    time, ndim = image.time_axis % image.data.ndim, image.data.ndim
+    return time - (image.channel_axis is not None and image.channel_axis % ndim < time)
+
+
+def name_of(image: Image) -> str:
+    """Return what messages call the image."""
+    if not image.paths:
+        return "the image"
+    return image.paths[0].parent.name if len(image.paths) > 8 else image.paths[0].name
+
+
+def _own_numbers(source: Any) -> Array:
+    data = np.asarray(source)
+    if data.dtype.kind not in "biuf":
+        hint = "; open a file with fuzzyseg.read" if data.ndim == 0 else ""
+        raise InputError(f"the image must hold real numbers, not {data.dtype}{hint}")
+    if not data.size:
+        raise InputError(f"the image is empty: its shape is {data.shape}")
+    working = {"b1": "u1", "f2": "f4", "f16": "f8"}.get(data.dtype.str[1:], data.dtype.str[1:])
+    return data.astype(working)
+
+
+def _from_array(source: Any, channel_axis: ChannelAxis) -> Image:
+    data = _own_numbers(source)
+    axis = _channel_axis(data, channel_axis)
+    keep = None
+    if np.ma.is_masked(source):
+        keep = ~(source.mask if axis is None else source.mask.any(axis=axis))
+    white = _white(data) if axis == data.ndim - 1 and data.shape[-1] in (3, 4) else None
+    # Volumes of three wider numbers per voxel are stacked scans, not pictures.
+    if white is None or (data.ndim > 3 and data.dtype != np.uint8):
+        return Image(data, keep, axis)
+    if data.shape[-1] == 3:
+        return Image(data, keep, axis, is_colour=True)
+    if channel_axis != "auto" or data[..., 3].max() != white:
+        return Image(data, keep, axis)
+    opaque = data[..., 3] > 0
+    note = "Read the fourth channel as transparency; channel_axis=-1 makes it a measurement."
+    keep = opaque if keep is None else keep & opaque
+    return Image(data[..., :3], keep, axis, is_colour=True, notes=(note,))
+
+
+def _channel_axis(data: Array, given: ChannelAxis) -> int | None:
+    if given is None:
+        return None
+    if given != "auto":
+        if not isinstance(given, int | np.integer) or not -data.ndim <= given < data.ndim:
+            raise InputError(f"channel_axis={given!r} is not an axis of shape {data.shape}")
+        return int(given) % data.ndim
+    if data.ndim < 3:
+        return None
+    if data.shape[-1] in (3, 4) or (data.ndim == 4 and data.shape[-1] == 1):
+        return data.ndim - 1
+    for axis in (-1, 0):
+        if 2 <= data.shape[axis] <= 4:
+            raise InputError(
+                f"axis {axis} of shape {data.shape} could be channels or slices; "
+                f"pass channel_axis={axis} or channel_axis=None"
+            )
+    return None
+
+
+def _white(data: Array) -> float | None:
+    """Return the full-scale value of a picture, or None if these numbers are not a picture's."""
+    if data.dtype in (np.uint8, np.uint16):
+        return float(np.iinfo(data.dtype).max)
+    if data.dtype.kind != "f":
+        return None
+    # Resampling overshoots a little.
+    low, high = np.fmin.reduce(data, axis=None), np.fmax.reduce(data, axis=None)
+    return 1.0 if low >= -0.1 and high <= 1.1 else None
+
+
+def _spacing(given: Spacing, n_spatial: int) -> tuple[float, ...]:
+    steps = np.asarray(given, float)
+    if steps.shape not in ((), (n_spatial,)) or not (np.isfinite(steps) & (steps > 0)).all():
+        raise InputError(f"spacing must be {n_spatial} positive numbers, not {given!r}")
+    return tuple(np.broadcast_to(steps, n_spatial).tolist())
+
+
+def _on_grid(grid: Array, name: str, shape: tuple[int, ...], time_axis: int | None) -> Array:
+    """Check an array against the image's grid. One frame's worth serves every frame."""
+    if time_axis is not None and grid.shape == shape[:time_axis] + shape[time_axis + 1 :]:
+        return np.broadcast_to(np.expand_dims(grid, time_axis), shape)
+    if grid.shape != shape:
+        raise InputError(f"the shape of the {name} is {grid.shape}, but the image's is {shape}")
+    return grid
+
+
+def _resolve_mask(
+    image: Image, pixels: Array, mask: Any, time_axis: int | None
+) -> tuple[Array | None, list[str]]:
+    shape = pixels.shape[1:]
+    kept_by: dict[str, Array | None] = {}
+    if pixels.dtype.kind == "f":
+        kept_by["that are NaN or infinite"] = np.isfinite(pixels).all(axis=0)
+    if mask is None:
+        pass
+    elif not isinstance(mask, str):
+        given = np.asarray(mask)
+        chosen = given if given.dtype == bool else (given != 0) & (given == given)
+        kept_by["outside the mask"] = _on_grid(chosen, "mask", shape, time_axis)
+        if not chosen.any():
+            raise InputError(f"the mask is empty, so nothing of {name_of(image)} is left")
+    elif mask == "nonzero":
+        kept_by["that are zero"] = pixels.any(axis=0)
+    elif mask == "auto":
+        kept_by["of constant fill around the data"] = _outside_fill(pixels, time_axis)
+    else:
+        raise InputError(f"mask must be an array, 'auto', 'nonzero' or None, not {mask!r}")
+    if mask is not None and image.mask is not None:
+        kept_by = {"that are transparent or padding": image.mask} | kept_by
+
+    keep, left, notes = None, pixels[0].size, []
+    noun = "voxels" if len(shape) - (time_axis is not None) == 3 else "pixels"
+    for reason, kept in kept_by.items():
+        if kept is None or kept.all():
+            continue
+        keep = np.array(kept, order="C") if keep is None else np.logical_and(keep, kept, out=keep)
+        lost = left - int(np.count_nonzero(keep))
+        left -= lost
+        if not left:
+            raise InputError(f"{name_of(image)} has nothing left without the {noun} {reason}")
+        if lost:
+            notes.append(f"Excluded {lost:,} {noun} ({lost / keep.size:.1%}) {reason}.")
+    return keep, notes
+
+
+def _outside_fill(pixels: Array, time_axis: int | None) -> Array | None:
+    """Return where a volume, or each volume of a series, holds data and not constant fill."""
+    volumes = pixels[None] if time_axis is None else np.moveaxis(pixels, time_axis + 1, 0)
+    if volumes.ndim != 5 or 1 in volumes.shape[2:]:
+        return None
+    from fuzzyseg.image.fill import find_fill
+
+    fills = [find_fill(volume) for volume in volumes]
+    if all(fill is None for fill in fills):
+        return None
+    kept = [np.ones(volumes.shape[2:], bool) if fill is None else ~fill for fill in fills]
+    return kept[0] if time_axis is None else np.stack(kept, time_axis)

@@ -1,0 +1,59 @@
+"""Compare the intensities of one image with those of others."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.image.scene import Scene
+
+_TAIL = 0.005
+# A gain fitted to the centres must explain the image this much better than the plain one.
+_DECISIVE = 4
+
+
+def usual_range(sample: Array) -> Array:
+    """Return (2, channels): the ends of (channels, n) values, less a few stray ones."""
+    ordered, skip = np.sort(sample, axis=1), int(_TAIL * sample.shape[1])
+    return ordered[:, [skip, -1 - skip]].T
+
+
+def lies_outside(sample: Array, bounds: Array, share: float) -> bool:
+    """Whether over `share` of the values are far outside `bounds`, or all are on another scale."""
+    (low, high), (own_low, own_high) = bounds[..., None], usual_range(sample)[..., None]
+    margin = np.where(high > low, high - low, np.inf) / 2
+    far = ((sample < low - margin) | (sample > high + margin)).any(axis=0)
+    # Eight bits beside sixteen: all values huddle near zero, just below the range.
+    dwarfed = (own_high > own_low) & (own_low >= 0) & (own_high < low / 8)
+    return bool(far.mean() > share or dwarfed.all())
+
+
+def even_gain(sample: Array, white: float | None, centres: Array | None = None) -> Array:
+    """Return the factor per channel that brings the brightest values to a fixed level.
+
+    Colour channels share one factor. An image that lacks the brightest of the known `centres`
+    gets the factor that lays its values on the others.
+    """
+    level = np.abs(usual_range(sample)).max(axis=0)
+    if white:
+        level = np.full_like(level, level.max() / (0.9 * white))
+    gain = 1 / np.where(level > 0, level, 1)
+    if centres is None:
+        return gain
+    values = sample[:, :: max(1, sample.shape[1] // 512)].T * gain
+    factors = np.geomspace(1 / 8, 1, 85)[::-1]
+    # Measured in the image's own units, so that shrinking the noise is no gain.
+    gaps = values[:, None] - centres / factors[:, None, None, None]
+    misfit = np.square(gaps).sum(axis=3).min(axis=2).mean(axis=1)
+    close = misfit <= 1.2 * misfit.min()
+    if misfit[0] <= _DECISIVE * misfit.min():
+        return gain
+    return np.asarray(gain * factors[np.argmax(close)])
+
+
+def with_gain(scene: Scene, gain: Array) -> Scene:
+    """Return the scene with each channel multiplied by its gain."""
+    factors = gain.astype(np.float32).reshape(-1, *(1,) * len(scene.shape))
+    return replace(scene, pixels=np.multiply(scene.pixels, factors, dtype=np.float32))

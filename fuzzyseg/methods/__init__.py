@@ -1,0 +1,22 @@
+"""The table of methods. A method turns a `Task` into a `Problem`; see `problem.py`."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fuzzyseg.methods.problem import Problem, Task
+
+# Given by name, so that a run imports only its own method.
+METHODS = {
+    "auto": "fuzzyseg.methods.plain:fcm_s",
+    "fcm": "fuzzyseg.methods.plain:fcm",
+    "fcm_s": "fuzzyseg.methods.plain:fcm_s",
+}
+
+
+def prepare(task: Task) -> Problem:
+    """Make an image ready for clustering by the method that its settings name."""
+    problem: Problem = resolve_name(METHODS[task.settings.method])(task)
+    return problem
