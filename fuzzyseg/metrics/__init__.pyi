@@ -1,0 +1,12 @@
+from .boundary import hausdorff95 as hausdorff95
+from .overlap import Contingency as Contingency
+from .overlap import contingency as contingency
+from .scores import accuracy as accuracy
+from .scores import adjusted_rand as adjusted_rand
+from .scores import dice as dice
+from .scores import f1 as f1
+from .scores import jaccard as jaccard
+from .scores import match_classes as match_classes
+from .scores import nmi as nmi
+from .scores import object_f1 as object_f1
+from .scores import rand as rand
