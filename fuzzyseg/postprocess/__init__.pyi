@@ -1,0 +1,11 @@
+from .measure import measure_objects as measure_objects
+from .pipeline import Processed as Processed
+from .pipeline import apply as apply
+from .regions import fill_holes as fill_holes
+from .regions import remove_islands as remove_islands
+from .smoothing import smooth as smooth
+from .steps import Steps as Steps
+from .uncertainty import entropy as entropy
+from .uncertainty import margin as margin
+from .uncertainty import uncertain as uncertain
+from .watershed import split_objects as split_objects

@@ -1,0 +1,143 @@
+"""Remove islands and fill holes. Regions are connected through faces, not corners."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+from skimage.measure import label as label_regions
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.engine.jit import kernel
+from fuzzyseg.image.memberships import top_class
+from fuzzyseg.postprocess.maps import as_memberships, padded_neighbours, unpadded
+from fuzzyseg.postprocess.steps import check_class, check_count
+
+# Memberships are ranked to this precision, which makes the queue linear in time.
+_LEVELS = 1024
+
+
+def remove_islands(memberships: ArrayLike, min_size: int) -> Array:
+    """Give the pixels of regions smaller than `min_size` pixels to their next-best class.
+
+    The next-best class is the best one that a pixel can join: the larger regions grow into the
+    islands, highest membership first. So no new island appears, and a bright speck in a dark area
+    turns dark, not gray. An island that the mask cuts off from every larger region stays.
+    """
+    maps = as_memberships(memberships)
+    check_count("min_size", min_size, 0)
+    labels = top_class(maps)
+    regions = label_regions(labels, connectivity=1)
+    is_small = np.bincount(regions.ravel()) < min_size
+    is_small[0] = False
+    in_island = is_small[regions]
+    del regions
+    pixels = np.flatnonzero(in_island)
+
+    state = np.pad(labels, 1).astype(np.int32)
+    unpadded(state)[in_island] = ~np.arange(len(pixels), dtype=np.int32)
+    moves, offsets = padded_neighbours(labels.shape)
+    faces = offsets[np.abs(moves).sum(axis=1) == 1]
+    preference = maps.reshape(len(maps), -1).take(pixels, axis=1)
+    joined = np.zeros(len(pixels), np.int32)
+    # A pixel is queued again only for a better class, offered by another neighbour.
+    queue = np.empty((len(pixels) * min(len(maps), len(faces)), 2), np.int32)
+    ends = np.full((_LEVELS + 1, 2), -1, np.int32)
+    _grow(state.ravel(), np.flatnonzero(state < 0), faces, preference, joined, queue, ends)
+    return _reassign(maps, pixels[joined > 0], joined[joined > 0])
+
+
+def fill_holes(memberships: ArrayLike, label: int, max_size: int | None = None) -> Array:
+    """Give the pixels that class `label` encloses to that class.
+
+    Holes of more than `max_size` pixels stay, and excluded pixels stay excluded.
+    """
+    maps = as_memberships(memberships)
+    check_class("label", label, len(maps))
+    if max_size is not None:
+        check_count("max_size", max_size, 1)
+    labels = top_class(maps)
+    pixels = np.flatnonzero(find_holes(labels == label, max_size) & (labels > 0))
+    return _reassign(maps, pixels, np.full(len(pixels), label))
+
+
+def find_holes(shape: Array, max_size: int | None = None) -> Array:
+    """Mark the regions outside a boolean `shape` that do not reach the image's border."""
+    regions, count = label_regions(~shape, connectivity=1, return_num=True)
+    is_hole = np.ones(count + 1, bool)
+    if max_size is not None:
+        is_hole = np.bincount(regions.ravel()) <= max_size
+    is_hole[0] = False
+    is_hole[border_values(regions)] = False
+    return is_hole[regions]
+
+
+def border_values(labels: Array) -> Array:
+    """Return the values on the image's border. The flat sides of a single slice are no border."""
+    axes = [axis for axis, length in enumerate(labels.shape) if length > 1] or [0]
+    return np.concatenate([labels.take([0, -1], axis).ravel() for axis in axes])
+
+
+def _reassign(maps: Array, pixels: Array, labels: Array) -> Array:
+    """Rule out, at each flat index, the classes that beat or tie its new one, and renormalise."""
+    cleaned = maps.copy()
+    flat = cleaned.reshape(len(maps), -1)
+    shares = flat.take(pixels, axis=1)
+    winners = (labels - 1, np.arange(len(pixels)))
+    kept = shares[winners]
+    # Near-ties go too: the division below could round them into ties.
+    shares *= shares < kept * np.float32(1 - 1e-6)
+    shares[winners] = np.where(kept > 0, kept, 1)
+    flat[:, pixels] = shares / shares.sum(axis=0)
+    return cleaned
+
+
+@kernel
+def _grow(
+    state: Array,
+    places: Array,
+    faces: Array,
+    preference: Array,
+    joined: Array,
+    queue: Array,
+    ends: Array,
+) -> None:
+    """Grow the classes (`state` > 0) into the island pixels, highest `preference` first.
+
+    Island pixel i lies at `places[i]`, where `state` is ~i, and its new class goes to `joined[i]`.
+    `queue` holds linked entries (pixel, next entry), and `ends` each level's first and last entry.
+    """
+    used, level, scanned = 0, 0, 0
+    while True:
+        settling = scanned == len(places)
+        if settling:
+            while level >= 0 and ends[level, 0] < 0:
+                level -= 1
+            if level < 0:
+                return
+            entry = ends[level, 0]
+            pixel, ends[level, 0] = np.int64(queue[entry, 0]), queue[entry, 1]
+            if state[places[pixel]] > 0:
+                continue
+            state[places[pixel]] = joined[pixel]
+        else:
+            pixel = scanned
+            scanned += 1
+        for offset in faces:
+            # At first each island pixel hears its neighbours; once settled, it calls on them.
+            here, there = state[places[pixel]], state[places[pixel] + offset]
+            label, target = (here, ~there) if settling else (there, ~here)
+            if label <= 0 or target < 0:
+                continue
+            share = preference[label - 1, target]
+            if joined[target] > 0 and not share > preference[joined[target] - 1, target]:
+                continue
+            joined[target] = label
+            rank = int(share * _LEVELS) if 0 <= share <= 1 else _LEVELS
+            queue[used, 0], queue[used, 1] = target, -1
+            if ends[rank, 0] < 0:
+                ends[rank, 0] = used
+            else:
+                queue[ends[rank, 1], 1] = used
+            ends[rank, 1] = used
+            level = rank if rank > level else level
+            used += 1
