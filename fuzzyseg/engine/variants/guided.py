@@ -1,0 +1,83 @@
+"""Semi-supervised FCM (Bensaid et al. 1996): a labelled sample belongs to its own class only."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.engine.fit import FitOptions, count_distinct, fit
+from fuzzyseg.engine.rows import Rows
+from fuzzyseg.engine.solver import Solution, Sums
+from fuzzyseg.engine.variants.fitting import solve_from, weights_of
+
+_SAMPLE = 4096
+_TRIALS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """The samples known to be of one class, perhaps none, and how many centres the class has."""
+
+    rows: Rows
+    n_centres: int = 1
+
+
+def fit_guided(
+    unlabelled: Rows, guides: Sequence[Guide], options: FitOptions, strength: float = 1.0
+) -> tuple[Solution, Array]:
+    """Fit one guide per class, and return the solution with the class index of each centre.
+
+    A few labels would count for nothing, so together they weigh `strength` times the unlabelled
+    samples, each class alike. Centres start on their labels; a class with none is found from the
+    data. `options.n_classes` and `options.init` are not used.
+    """
+    rng = np.random.default_rng(options.rng)
+    share = strength * (weights_of(unlabelled).sum() or 1.0) / len(guides)
+    known = {k: _weighing(guide.rows, share) for k, guide in enumerate(guides) if len(guide.rows)}
+    counts = [
+        count_distinct(guide.rows.values, guide.n_centres) if k in known else guide.n_centres
+        for k, guide in enumerate(guides)
+    ]
+    owners = np.repeat(np.arange(len(guides)), counts)
+    start = np.full((len(owners), len(unlabelled.values)), np.nan)
+    for k, rows in known.items():
+        start[owners == k] = fit(rows, replace(options, n_classes=counts[k], init="spread")).centres
+
+    def sweep_with(free: Rows, pull: float) -> Callable[[Array, Array, float], Sums]:
+        def sweep(centres: Array, previous: Array, tol: float) -> Sums:
+            total = free.sweep(centres, previous, tol, options.m)
+            for k, rows in known.items():
+                own = owners == k
+                part = rows.sweep(centres[own], previous[own], tol, options.m)
+                shift, mass = np.zeros_like(total.shift), np.zeros_like(total.mass)
+                shift[own], mass[own] = pull * part.shift, pull * part.mass
+                total += Sums(shift, mass, pull * part.objective, part.settled)
+            return total
+
+        return sweep
+
+    if np.isnan(start).any():
+        sample = unlabelled.sample(_SAMPLE, rng)
+        pull = weights_of(sample).sum() / weights_of(unlabelled).sum()
+        entrants = [_completed(start, sample, rng) for _ in range(_TRIALS)]
+        start = solve_from(sweep_with(sample, pull), entrants, options).centres
+    return solve_from(sweep_with(unlabelled, 1.0), [start], options), owners
+
+
+def _weighing(rows: Rows, total: float) -> Rows:
+    weights = weights_of(rows)
+    return replace(rows, weights=weights * (total / weights.sum()))
+
+
+def _completed(start: Array, sample: Rows, rng: np.random.Generator) -> Array:
+    """Put each missing centre on a sample, drawn by its squared distance from the others."""
+    start = start.copy()
+    for k in np.flatnonzero(np.isnan(start[:, 0])):
+        gaps = sample.values - start[~np.isnan(start[:, 0]), :, None]
+        nearest = np.square(gaps).sum(axis=1).min(axis=0, initial=np.finfo(np.float32).max)
+        odds = weights_of(sample) * nearest + np.finfo(float).tiny
+        start[k] = sample.values[:, rng.choice(len(odds), p=odds / odds.sum())]
+    return start
