@@ -1,5 +1,8 @@
+from . import cluster as cluster
 from . import metrics as metrics
+from . import plot as plot
 from . import postprocess as postprocess
+from .batch import segment_folder as segment_folder
 from .errors import InputError as InputError
 from .image.container import Image as Image
 from .io import read as read

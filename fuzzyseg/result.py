@@ -13,6 +13,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.layout import count_codes
+from fuzzyseg.image.memberships import top_class
 from fuzzyseg.model import Model
 from fuzzyseg.settings import Settings
 
@@ -100,11 +101,8 @@ class Segmentation:
     def with_memberships(self, memberships: Array) -> Segmentation:
         """Return this result with other memberships, such as smoothed ones, and their labels."""
         memberships = np.asarray(memberships, np.float32)
-        labels, best = np.zeros_like(self.labels), np.zeros(self.labels.shape, np.float32)
-        for label, plane in enumerate(memberships, start=1):
-            np.copyto(labels, label, where=plane > best)
-            np.maximum(best, plane, out=best)
-        return replace(self, labels=labels, _soft=LazyMaps({"memberships": memberships}))
+        soft = LazyMaps({"memberships": memberships})
+        return replace(self, labels=top_class(memberships), _soft=soft)
 
     def save(self, folder: str | PathLike[str] = "fuzzyseg_out", **options: Any) -> Any:
         """Write the files that the command writes; `fuzzyseg.output.save` lists the options."""

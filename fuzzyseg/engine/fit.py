@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine import starts
 from fuzzyseg.engine.rows import Rows
-from fuzzyseg.engine.solver import Solution, Sums, solve
+from fuzzyseg.engine.solver import Solution, Sums, Sweep, solve
 
 _START_SAMPLE = 4096
 _REFINING_SAMPLE = 1 << 16
@@ -46,15 +46,23 @@ class FitOptions:
 
 
 def fit(source: Source, options: FitOptions) -> Solution:
+    """Fit FCM to the samples."""
+    return solve_from(partial(source.sweep, m=options.m), first_centres(source, options), options)
+
+
+def solve_from(
+    sweep: Sweep, starts: Iterable[Array], options: FitOptions, accelerate: bool = True
+) -> Solution:
     """Solve from each start and return the solution with the lowest objective.
 
-    Given centres, or `tol=0`, follow the plain iteration exactly; other fits are accelerated.
+    Given centres, or `tol=0`, follow the plain iteration exactly; other fits may be accelerated.
     """
-    accelerate = isinstance(options.init, str) and options.tol > 0
+    accelerate = accelerate and isinstance(options.init, str) and options.tol > 0
     solutions = (
-        _solve(source, start, options, accelerate) for start in first_centres(source, options)
+        solve(sweep, start, tol=options.tol, max_iter=options.max_iter, accelerate=accelerate)
+        for start in starts
     )
-    return min(solutions, key=_final_objective)
+    return min(solutions, key=lambda solution: solution.objective[-1])
 
 
 def first_centres(source: Source, options: FitOptions) -> Iterator[Array]:
@@ -79,9 +87,10 @@ def _spread_start(
     entrants = [starts.split_widest(sample, options.n_classes)] if with_split else []
     for _ in range(_RANDOM_TRIALS):
         entrants.append(starts.kmeans_plus_plus(sample, options.n_classes, rng))
-    best = min((_solve(sample, start, trial) for start in entrants), key=_final_objective)
+    best = solve_from(partial(sample.sweep, m=options.m), entrants, trial)
     if len(source) > 4 * _REFINING_SAMPLE:
-        best = _solve(source.sample(_REFINING_SAMPLE, rng), best.centres, trial)
+        sample = source.sample(_REFINING_SAMPLE, rng)
+        best = solve_from(partial(sample.sweep, m=options.m), [best.centres], trial)
     return best.centres
 
 
@@ -104,12 +113,3 @@ def count_distinct(values: Array, limit: int, among: Array | None = None) -> int
             return count
         unseen &= np.logical_or.reduce([channel != channel[index] for channel in values])
     return limit
-
-
-def _solve(source: Source, start: Array, options: FitOptions, accelerate: bool = True) -> Solution:
-    sweep = partial(source.sweep, m=options.m)
-    return solve(sweep, start, tol=options.tol, max_iter=options.max_iter, accelerate=accelerate)
-
-
-def _final_objective(solution: Solution) -> float:
-    return float(solution.objective[-1])

@@ -34,7 +34,9 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper that only kernels call."""
-    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(
+        Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    )
 
 
 @contextmanager

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine import kernels
+from fuzzyseg.engine.lanes import FOLDED, bank
 from fuzzyseg.engine.solver import Sums
 from fuzzyseg.engine.threads import split_range
 
-# Sums are kept per chunk and added in order, so the thread count cannot change a bit.
-CHUNK = 32 * kernels.BLOCK
 # Starting a thread pays only for about this many (sample, class, channel) terms.
-_THREAD_WORK = 1 << 22
+_THREAD_WORK = 1 << 23
 
 
 def none() -> Array:
@@ -47,6 +48,10 @@ class Rows:
     def __len__(self) -> int:
         return int(self.values.shape[1])
 
+    def each_weight(self) -> Array:
+        """Return every sample's weight in float64."""
+        return self.weights.astype(np.float64) if self.weights.size else np.ones(len(self))
+
     def take(self, index: Array | slice) -> Rows:
         """Return the samples at `index`."""
         weights, offsets = (a[index] if a.size else a for a in (self.weights, self.offsets))
@@ -67,54 +72,63 @@ class Rows:
 
     def sweep(self, centres: Array, previous: Array, tol: float, m: float) -> Sums:
         """Make one fused FCM pass."""
-        now, before = _single(centres), _single(previous)
-        count = -(-len(self) // CHUNK)
-        shift = np.zeros((count, *now.shape))
-        mass, objective = np.zeros((count, len(now))), np.zeros(count)
-        settled = []
-
-        def run(first: int, last: int) -> None:
-            settled.append(
-                kernels.sweep_chunks(
-                    *(self.values, self.offsets, self.weights, now, before),
-                    *(np.float32(m), np.float32(tol), CHUNK, first, last),
-                    *kernels.scratch(len(now)),
-                    *(shift, mass, objective),
-                )
-            )
-
-        split_range(run, count, _grain(now, CHUNK))
-        return Sums(shift.sum(axis=0), mass.sum(axis=0), float(objective.sum()), all(settled))
+        given = (single(centres), single(previous), np.float32(m), np.float32(tol))
+        return self.sum_chunks(kernels.sweep_chunks, centres.shape, *given)
 
     def labels(self, centres: Array) -> Array:
         """Return each sample's best class, counted from 1."""
-        now, out = _single(centres), np.empty(len(self), label_type(len(centres)))
+        now, out = single(centres), np.empty((1, len(self)), label_type(len(centres)))
 
         def run(first: int, last: int) -> None:
-            kernels.write_labels(self.values, now, first, last, *kernels.scratch(len(now)), out)
+            kernels.write_labels(self.values, now, first, last, bank(len(self.values)), out)
 
-        split_range(run, -(-len(self) // kernels.BLOCK), _grain(now, kernels.BLOCK))
-        return out
+        self.over_chunks(run, len(now))
+        return np.asarray(out[0])
 
     def memberships(self, centres: Array, m: float) -> Array:
         """Return the memberships, (c, n) float32."""
-        now, out = _single(centres), np.empty((len(centres), len(self)), np.float32)
+        out = np.empty((len(centres), len(self)), np.float32)
+        given = (self.values, self.offsets[None], single(centres), np.float32(m))
 
         def run(first: int, last: int) -> None:
-            planes, lines = kernels.scratch(len(now))
-            kernels.write_memberships(
-                self.values, self.offsets, now, np.float32(m), first, last, planes, lines, out
-            )
+            x, cost, share, _ = self.banks(len(centres))
+            kernels.write_memberships(*given, first, last, x, cost, share, out)
 
-        split_range(run, -(-len(self) // kernels.BLOCK), _grain(now, kernels.BLOCK))
+        self.over_chunks(run, len(centres))
         return out
 
+    def sum_chunks(self, sweep: Callable[..., bool], shape: tuple[int, ...], *given: Any) -> Sums:
+        """Run a kernel shaped like `kernels.sweep_chunks`, with `given` after the weights.
 
-def _single(centres: Array) -> Array:
+        `shape` is that of the shifts that it sums: (classes, numbers per class).
+        """
+        n_classes, width = shape
+        totals = np.empty((-(-len(self) // kernels.CHUNK), n_classes * (width + 1) + 1))
+        given = (self.values, self.offsets[None], self.weights[None], *given)
+        settled = []
+
+        def run(first: int, last: int) -> None:
+            running = bank(totals.shape[1], FOLDED)
+            settled.append(sweep(*given, first, last, *self.banks(n_classes), running, totals))
+
+        self.over_chunks(run, n_classes)
+        total = totals.sum(axis=0)
+        by_class = total[:-1].reshape(n_classes, -1)
+        return Sums(by_class[:, :-1], by_class[:, -1], float(total[-1]), all(settled))
+
+    def over_chunks(self, run: Callable[[int, int], None], n_classes: int) -> None:
+        """Call `run(first, last)` on ranges of chunks, in as many threads as the work repays."""
+        work = kernels.CHUNK * n_classes * (len(self.values) + 4)
+        split_range(run, -(-len(self) // kernels.CHUNK), _THREAD_WORK // work)
+
+    def banks(self, n_classes: int) -> tuple[Array, Array, Array, Array]:
+        """Return one thread's scratch: a bank by channel and three by class."""
+        channels = len(self.values)
+        whole = bank(channels + 3 * n_classes)
+        cost, share, old = whole[channels:].reshape(3, n_classes, -1)
+        return whole[:channels], cost, share, old
+
+
+def single(centres: Array) -> Array:
+    """Return centres as kernels take them."""
     return np.array(centres, np.float32, order="C")
-
-
-def _grain(centres: Array, samples: int) -> int:
-    """Return how many runs of `samples` make a thread worth starting."""
-    n_classes, channels = centres.shape
-    return int(_THREAD_WORK // (samples * n_classes * (channels + 4)))

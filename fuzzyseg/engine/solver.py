@@ -10,7 +10,9 @@ import numpy as np
 from fuzzyseg.arrays import Array
 
 _MEMORY = 6
-_ROUNDING = 1e-7
+_ROUNDING = 1e-6
+# Jumps wait until the objective falls this slowly; earlier ones can land in another valley.
+_CREEPING = 0.97
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def solve(
         centres = plain
         if accelerate:
             trail = [*trail[1 - _MEMORY :], (previous.ravel(), step.ravel())]
-            if len(trail) > 1:
+            if len(trail) > 1 and history[-1] > history[-2] * _CREEPING:
                 centres = _as_kernels_see(previous + _anderson_jump(trail).reshape(step.shape))
     return Solution(plain, np.array(history), converged=False)
 

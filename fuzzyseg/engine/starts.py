@@ -10,7 +10,7 @@ from fuzzyseg.engine.rows import Rows
 
 def split_widest(rows: Rows, n_classes: int) -> Array:
     """Cut the group with the most scatter across its main axis until there are enough groups."""
-    groups = [_Group(rows.values.astype(np.float64), _weights(rows))]
+    groups = [_Group(rows.values.astype(np.float64), rows.each_weight())]
     while len(groups) < n_classes:
         widest = max(groups, key=lambda group: group.scatter)
         groups.remove(widest)
@@ -20,7 +20,7 @@ def split_widest(rows: Rows, n_classes: int) -> Array:
 
 def kmeans_plus_plus(rows: Rows, n_classes: int, rng: np.random.Generator) -> Array:
     """Greedy k-means++: of a few samples drawn by squared distance, keep the most useful."""
-    values, weights = rows.values, _weights(rows)
+    values, weights = rows.values, rows.each_weight()
     trials = 2 + int(np.log(n_classes))
     chosen = list(_draw(weights, 1, rng))
     nearest = _squared_distances(values, chosen[0])
@@ -35,15 +35,11 @@ def kmeans_plus_plus(rows: Rows, n_classes: int, rng: np.random.Generator) -> Ar
 
 def random_samples(rows: Rows, n_classes: int, rng: np.random.Generator) -> Array:
     """Draw distinct samples. Random memberships would put every centre on the mean."""
-    weights, chosen = _weights(rows), []
+    weights, chosen = rows.each_weight(), []
     for _ in range(n_classes):
         chosen.append(_draw(weights, 1, rng)[0])
         weights = weights * (_squared_distances(rows.values, chosen[-1]) > 0)
     return rows.values[:, chosen].T.astype(np.float64)
-
-
-def _weights(rows: Rows) -> Array:
-    return rows.weights.astype(np.float64) if rows.weights.size else np.ones(len(rows))
 
 
 def _draw(odds: Array, count: int, rng: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.scene import Scene
+from fuzzyseg.image.spacing import check_spacing
 
 ChannelAxis = int | Literal["auto"] | None
 Spacing = Sequence[float] | float | None
@@ -34,7 +35,9 @@ def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing =
             f"{name_of(image)} of shape {image.data.shape} has {n_spatial} spatial axes, "
             f"not 2 or 3{hint}"
         )
-    return image if spacing is None else replace(image, spacing=_spacing(spacing, n_spatial))
+    if spacing is None:
+        return image
+    return replace(image, spacing=tuple(check_spacing(spacing, n_spatial).tolist()))
 
 
 def as_scenes(image: Image, mask: Any, seeds: Any = None) -> tuple[list[Scene], list[str]]:
@@ -141,13 +144,6 @@ def _white(data: Array) -> float | None:
     # Resampling overshoots a little.
     low, high = np.fmin.reduce(data, axis=None), np.fmax.reduce(data, axis=None)
     return 1.0 if low >= -0.1 and high <= 1.1 else None
-
-
-def _spacing(given: Spacing, n_spatial: int) -> tuple[float, ...]:
-    steps = np.asarray(given, float)
-    if steps.shape not in ((), (n_spatial,)) or not (np.isfinite(steps) & (steps > 0)).all():
-        raise InputError(f"spacing must be {n_spatial} positive numbers, not {given!r}")
-    return tuple(np.broadcast_to(steps, n_spatial).tolist())
 
 
 def _on_grid(grid: Array, name: str, shape: tuple[int, ...], time_axis: int | None) -> Array:

@@ -13,6 +13,18 @@ METHODS = {
     "auto": "fuzzyseg.methods.plain:fcm_s",
     "fcm": "fuzzyseg.methods.plain:fcm",
     "fcm_s": "fuzzyseg.methods.plain:fcm_s",
+    "fcm_s1": "fuzzyseg.methods.filtered:fcm_s1",
+    "fcm_s2": "fuzzyseg.methods.filtered:fcm_s2",
+    "enfcm": "fuzzyseg.methods.filtered:enfcm",
+    "flicm": "fuzzyseg.methods.coupled:flicm",
+    "frfcm": "fuzzyseg.methods.frfcm:frfcm",
+    "rfcm": "fuzzyseg.methods.coupled:rfcm",
+    "pcm": "fuzzyseg.methods.variants:pcm",
+    "pfcm": "fuzzyseg.methods.variants:pfcm",
+    "noise": "fuzzyseg.methods.variants:noise",
+    "kfcm": "fuzzyseg.methods.variants:kfcm",
+    "ifcm": "fuzzyseg.methods.variants:ifcm",
+    "gk": "fuzzyseg.methods.variants:gk",
 }
 
 
