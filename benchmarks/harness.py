@@ -24,7 +24,7 @@ def best_time(function: Callable[[], object], repeats: int = 5) -> float:
 
 
 def peak_memory(function: Callable[[], object]) -> int:
-    """Return the most bytes that Python and NumPy held at once during the call, beyond its start."""
+    """Return the most bytes that Python and NumPy held at once for the call."""
     tracemalloc.start()
     try:
         function()
