@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.engine.threads import use_workers, worker_count
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.layout import count_codes
 from fuzzyseg.image.memberships import top_class
@@ -19,14 +20,15 @@ from fuzzyseg.settings import Settings
 
 
 class LazyMaps(Mapping[str, Array]):
-    """Arrays by name, each computed on first use."""
+    """Arrays by name, each computed on first use with the threads that were allowed at first."""
 
     def __init__(self, sources: Mapping[str, Array | Callable[[], Array]]) -> None:
-        self.sources = dict(sources)
+        self.sources, self.workers = dict(sources), worker_count()
 
     def __getitem__(self, name: str) -> Array:
         source = self.sources[name]
-        self.sources[name] = array = source() if callable(source) else source
+        with use_workers(self.workers):
+            self.sources[name] = array = source() if callable(source) else source
         return array
 
     def __contains__(self, name: object) -> bool:
