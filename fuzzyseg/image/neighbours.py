@@ -32,8 +32,8 @@ def blend(
 
         ξ = (x + a x̄) / (1 + a),    s = a |x − x̄|² / (1 + a)² + a σ² / (1 + a)
 
-    That is FCM-S; without the spread σ² it is FCM-S1. A pixel with no neighbour stays as it is.
-    `values` is (channels, *spatial) float32 and 0 outside the mask.
+    That is FCM-S. Without `with_spread` it is FCM-S1: σ² is left out, and x̄ includes the pixel.
+    A pixel with no neighbour stays as it is. `values` is (channels, *spatial) float32 and 0 outside the mask.
     """
     n_spatial = values.ndim - 1
     blended, offsets = np.empty_like(values), np.zeros(values.shape[1:], np.float32)
@@ -58,8 +58,8 @@ def neighbour_mean_terms(
     x: float, total: float, squares: float, count: float, alpha: float, spread: float
 ) -> tuple[float, float]:
     """Return one channel's ξ and s from the window's sum and sum of squares, x included."""
-    share, mix = 1 / max(count - 1, 1.0), alpha / (1 + alpha)
-    mean = (total - x) * share if count > 1 else x
+    share, mix = 1 / max(count - spread, 1.0), alpha / (1 + alpha)
+    mean = (total - spread * x) * share if count > 1 else x
     variance = max((squares - x * x) * share - mean * mean, 0.0)
     return x + mix * (mean - x), mix * ((1 - mix) * (x - mean) ** 2 + spread * variance)
 
