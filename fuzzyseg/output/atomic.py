@@ -28,6 +28,19 @@ def atomic_write(
         (stage / path.name).replace(path)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write or replace a UTF-8 file atomically."""
+    with atomic_write(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_unless_different(path: Path, text: str, overwrite: bool, inputs: Iterable[Path]) -> None:
+    """Write a UTF-8 file, refusing one that exists with other content unless `overwrite`."""
+    if not (path.is_file() and path.read_bytes() == text.encode()):
+        with atomic_write(path, overwrite=overwrite, inputs=inputs) as partial:
+            partial.write_bytes(text.encode())
+
+
 def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Raise if writing any of `targets` would replace one of `inputs`."""
     existing = [target for target in targets if target.exists()]
@@ -35,6 +48,15 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
         for target in existing:
             if source.exists() and target.samefile(source):
                 raise InputError(f"{target} is an input and is never replaced; write elsewhere")
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work and without making it, a folder that cannot be written."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"cannot write to {folder}: {nearest} is a file; choose another folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write to {folder}: permission denied; choose another folder")
 
 
 def stage_of(path: Path) -> Path:

@@ -44,3 +44,8 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory for this input"
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def unit_symbol(unit: str) -> str:
+    """Return a unit as it is printed: "um^3" is "µm³"."""
+    return unit.replace("um", "µm").replace("^2", "²").replace("^3", "³")
