@@ -33,7 +33,8 @@ def blend(
         ξ = (x + a x̄) / (1 + a),    s = a |x − x̄|² / (1 + a)² + a σ² / (1 + a)
 
     That is FCM-S. Without `with_spread` it is FCM-S1: σ² is left out, and x̄ includes the pixel.
-    A pixel with no neighbour stays as it is. `values` is (channels, *spatial) float32 and 0 outside the mask.
+    A pixel with no neighbour stays as it is. `values` is (channels, *spatial) float32 and 0
+    outside the mask.
     """
     n_spatial = values.ndim - 1
     blended, offsets = np.empty_like(values), np.zeros(values.shape[1:], np.float32)
