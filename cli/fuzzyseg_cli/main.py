@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -65,6 +66,11 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     """Run the process's command line and exit."""
+    # Importing makes many objects and no garbage, so collection waits until that is over.
+    gc.disable()
+    restart = threading.Timer(1.0, gc.enable)
+    restart.daemon = True
+    restart.start()
     status = run(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection of all Numba's objects.
     sys.exit(status)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import unicodedata
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.output.colours import class_colours
@@ -27,21 +25,6 @@ def colour_map(name: str) -> Array:
     """Return the 256 RGB rows of "viridis" or "magma"."""
     code = {"viridis": cv2.COLORMAP_VIRIDIS, "magma": cv2.COLORMAP_MAGMA}[name]
     return cv2.applyColorMap(np.arange(256, dtype=np.uint8), code).reshape(256, 3)[:, ::-1].copy()
-
-
-def write_png(path: Path, picture: Image.Image, text: dict[str, str] | None = None) -> None:
-    """Write a PNG with run-length coding, the quickest of zlib's strategies on these pictures."""
-    info = PngImagePlugin.PngInfo()
-    for key, value in (text or {}).items():
-        info.add_text(key, value)
-    picture.save(path, "PNG", compress_level=1, compress_type=zlib.Z_RLE, pnginfo=info)
-
-
-def indexed_picture(indices: Array, colours: Array) -> Image.Image:
-    """Return a palette picture of uint8 `indices` into RGB rows."""
-    picture = Image.fromarray(indices)
-    picture.putpalette(colours.tobytes())
-    return picture
 
 
 @dataclass(frozen=True)
@@ -105,15 +88,15 @@ class Canvas:
         """Draw a white letter on black, over a panel."""
         self.paste(self.inks.gray.take(255 - lettering(letter, size)), top, left)
 
-    def picture(self) -> Image.Image:
-        """Return the drawing, as a palette picture if it can be one."""
+    def picture(self) -> tuple[Array, Array | None]:
+        """Return the drawing as indices and their palette if it can be that, else as RGB."""
         if self.indices.dtype == np.uint8:
-            return indexed_picture(self.indices, self.inks.colours)
+            return self.indices, self.inks.colours
         rgb = self.inks.colours.take(self.indices, axis=0, mode="clip")
         for photo, top, left in self._photos:
             box = np.s_[top : top + photo.shape[0], left : left + photo.shape[1]]
             np.copyto(rgb[box], photo, where=(self.indices[box] == self._see_through)[..., None])
-        return Image.fromarray(rgb)
+        return rgb, None
 
 
 @lru_cache(maxsize=2048)

@@ -32,7 +32,7 @@ def draw_legend(
 
     def ramp(title: str, table: Array, top: float) -> list[Array]:
         bar = np.tile(table[np.linspace(0, 255, _RAMP).astype(int)], (_BOX, 1))
-        return [words(f"{title}  0"), bar, words(f"{top:.2g}")]
+        return [words(f"{title}:  0"), bar, words(f"{top:.2g}")]
 
     shares = result.counts / max(result.counts.sum(), 1)
     classes = [

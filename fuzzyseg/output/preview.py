@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.output.canvas import Canvas, Inks, inks_for, shorten, write_png
+from fuzzyseg.output.canvas import Canvas, Inks, inks_for, shorten
 from fuzzyseg.output.legend import draw_legend
 from fuzzyseg.output.names import THUMBNAIL_KEY
 from fuzzyseg.output.panels import Panels, cut_panels
 from fuzzyseg.output.planes import Plane, choose_planes
+from fuzzyseg.output.png import write_png
 
 if TYPE_CHECKING:
     from fuzzyseg.result import Segmentation
@@ -66,7 +67,7 @@ def write_preview(path: Path, result: Segmentation, names: Sequence[str]) -> Non
             if number == 0 and plane.caption:
                 _annotate(canvas, plane, top, middle, size)
             top += height
-    write_png(path, canvas.picture(), {THUMBNAIL_KEY: _thumbnail(rows[0][:2], inks)})
+    write_png(path, *canvas.picture(), {THUMBNAIL_KEY: _thumbnail(rows[0][:2], inks)})
 
 
 def _zoom(planes: list[Plane], result: Segmentation) -> float:

@@ -17,13 +17,14 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.io.formats import split_name
 from fuzzyseg.io.write import is_resampled, suffix_for, write_map
 from fuzzyseg.output.bundle import Record, write_bundle
-from fuzzyseg.output.canvas import colour_map, indexed_picture, write_png
+from fuzzyseg.output.canvas import colour_map
 from fuzzyseg.output.colour_tables import itksnap_table, slicer_table
 from fuzzyseg.output.colours import class_colours
 from fuzzyseg.output.identity import Identity, digest_files, path_from
 from fuzzyseg.output.names import PREVIEW_SUFFIX, record_path
 from fuzzyseg.output.options import Outputs
 from fuzzyseg.output.panels import to_bytes
+from fuzzyseg.output.png import write_png
 from fuzzyseg.output.preview import write_preview
 from fuzzyseg.output.record import describe
 from fuzzyseg.output.text import write_csv
@@ -152,4 +153,4 @@ def _class_mask(labels: Array, label: int) -> Array:
 
 def _write_heatmap(path: Path, membership: Array) -> None:
     """Write a palette PNG whose index is membership × 255: a picture that is still data."""
-    write_png(path, indexed_picture(to_bytes(membership), colour_map("viridis")))
+    write_png(path, to_bytes(membership), colour_map("viridis"))
