@@ -99,7 +99,7 @@ def _from_array(source: Any, channel_axis: ChannelAxis) -> Image:
     data = _own_numbers(source)
     axis = _channel_axis(data, channel_axis)
     keep = None
-    if np.ma.is_masked(source):
+    if type(source) is not np.ndarray and np.ma.is_masked(source):
         keep = ~(source.mask if axis is None else source.mask.any(axis=axis))
     white = _white(data) if axis == data.ndim - 1 and data.shape[-1] in (3, 4) else None
     # Volumes of three wider numbers per voxel are stacked scans, not pictures.

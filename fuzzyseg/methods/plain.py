@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -22,13 +23,16 @@ def fcm(task: Task) -> Problem:
     return Problem(task, *pixel_rows(task.scene, task.features))
 
 
-def fcm_s(task: Task) -> Problem:
-    """D_ik = |x_i − v_k|² + a · mean_r |x_r − v_k|², over the neighbours r of i."""
+def fcm_s(task: Task, mix: Callable[..., tuple[Array, Array | None]] = blend) -> Problem:
+    """D_ik = |x_i − v_k|² + a · mean_r |x_r − v_k|², over the neighbours r of i.
+
+    Its relatives pass their own `mix` of the image and its neighbours.
+    """
     scene = task.scene.cropped()
     values = task.features.apply(scene.pixels, scene.mask)
     reach = window_reach(task.settings.radius, scene.spacing)
     alpha = spatial_strength(task, values, scene.mask, reach)
-    rows = Layout(scene.shape, scene.mask).rows(*blend(values, scene.mask, reach, alpha))
+    rows = Layout(scene.shape, scene.mask).rows(*mix(values, scene.mask, reach, alpha))
     layout = Layout(task.scene.shape, task.scene.mask)
     return Problem(task, rows, layout, {"alpha": alpha}, cost_scale=1 + alpha)
 
