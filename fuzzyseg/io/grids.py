@@ -23,6 +23,17 @@ def reverse_axes(affine: Array, ndim: int) -> Array:
     return affine[:, [*range(ndim - 1, -1, -1), *range(ndim, 4)]]
 
 
+def zyx_affine(steps: Array, start: Array, ndim: int) -> Array:
+    """Return the affine of a ZYX or YX array, from the steps along x, y and maybe z as rows."""
+    affine = np.eye(4)
+    affine[: steps.shape[1], : len(steps)] = steps.T
+    affine[: len(start), 3] = start
+    if len(steps) == 2:
+        normal = np.cross(affine[:3, 0], affine[:3, 1])
+        affine[:3, 2] = normal / np.linalg.norm(normal)
+    return reverse_axes(affine, ndim)
+
+
 def onto_grid(array: Array, own: Image, like: Image) -> Array:
     """Return one channel of `own` in the axis order of `like`, or refuse if their grids differ."""
     if own.time_axis is not None and like.time_axis is None and array.ndim > len(grid_shape(like)):

@@ -131,6 +131,8 @@ def sources_among(folder: Path, files: Iterable[Path], stack: bool = False) -> l
         from fuzzyseg.io.dicom.series import group_series
 
         groups, loose = group_series(dicoms)
+        if stack and not groups:  # Some anonymisers give each slice a series of its own.
+            groups, loose = group_series(dicoms, as_one=True)
         singles = sorted(singles + loose, key=natural_order)
         for label, members in groups.items():
             stem = name if len(groups) == 1 else f"{name}_{label}"
