@@ -119,6 +119,7 @@ def test_frfcm_reconstructs_clusters_and_takes_medians(case, dtype):
     case.image = case.image.astype(dtype)
     x = windows.open_then_close(case.image.astype(float), case.mask, case.reach)[:, case.mask]
     assume(np.unique(x, axis=1).shape[1] > 3)
+    case.start = np.linspace(x.min(axis=1), x.max(axis=1), 3)
     centres, _ = equations.fcm(x, case.start, ITERATIONS, case.m)
     u = equations.memberships(equations.squared_distances(x, centres), case.m)
     medians = np.nanmedian(case.around(u, with_self=True)[1], axis=0)
