@@ -28,8 +28,10 @@ _TO_JPEG = "export it as JPEG or PNG from your photo app, or with `magick IN OUT
 DICOM = Format(
     "DICOM", ".dcm .dicom .ima", rb".{128}DICM|[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", "dicom"
 )
+ZARR = Format("Zarr", ".ome.zarr .zarr", module="zarr")
 FORMATS = (
     DICOM,
+    ZARR,
     Format("PNG", ".png .apng", rb"\x89PNG\r\n\x1a\n", "png"),
     Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff", "jpeg"),
     Format("camera raw", ".arw .cr2 .cr3 .dng .nef .orf .raf .rw2", conversion=_TO_JPEG),
@@ -96,8 +98,15 @@ def format_by_content(path: Path) -> Format | None:
     return next((known for known in FORMATS if re.match(known.signature, start, re.DOTALL)), None)
 
 
+def is_zarr(folder: Path) -> bool:
+    """Tell whether a folder is one Zarr store, and so a single image."""
+    return any((folder / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
 def format_of(path: Path) -> Format:
-    """Return the readable format of a file, or say why it has none."""
+    """Return the readable format of a file or store, or say why it has none."""
+    if path.is_dir():
+        return ZARR
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty (0 bytes); copy or export it again")
     named = format_by_name(path)

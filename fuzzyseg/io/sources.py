@@ -18,6 +18,7 @@ from fuzzyseg.io.limits import MAX_PIXELS, check_size
 if TYPE_CHECKING:
     from fuzzyseg.image.container import Image
     from fuzzyseg.io.base import Header, Opened
+    from fuzzyseg.io.raw import RawLayout
 
 # DICOM files are named freely, so any extension but these is worth a look inside.
 _NOT_IMAGES = re.compile(
@@ -39,12 +40,15 @@ class Source:
         Every file that holds part of the image.
     stem
         A name for its outputs.
+    raw
+        The layout of a file that has no header.
     """
 
     path: Path
     files: tuple[Path, ...]
     stem: str
     kind: Literal["file", "series", "stack"] = "file"
+    raw: RawLayout | None = None
 
     def peek(self) -> Header:
         """Return the shape and dtype from the header alone, whatever the size."""
@@ -74,7 +78,11 @@ class Source:
     @contextmanager
     def _open(self) -> Iterator[Opened]:
         with explained(self.path):
-            if self.kind == "series":
+            if self.raw is not None:
+                from fuzzyseg.io.raw import open_raw
+
+                opening = open_raw(self.path, self.raw)
+            elif self.kind == "series":
                 from fuzzyseg.io.dicom import open_series
 
                 opening = open_series(self.path, self.files)
@@ -93,7 +101,7 @@ def sources_at(path: str | os.PathLike[str], stack: bool = False) -> list[Source
     path = Path(path)
     with explained(path):
         path.stat()
-    if not path.is_dir():
+    if not path.is_dir() or formats.is_zarr(path):
         return [_file_source(path)]
     if found := sources_in(path, stack):
         return found
@@ -107,7 +115,11 @@ def sources_in(folder: str | os.PathLike[str], stack: bool = False) -> list[Sour
     """
     folder = Path(folder)
     with explained(folder), os.scandir(folder) as entries:
-        files = [Path(one.path) for one in entries if one.name[0] != "." and one.is_file()]
+        files = [
+            Path(one.path)
+            for one in entries
+            if one.name[0] != "." and (one.is_file() or one.name.lower().endswith(".zarr"))
+        ]
     return sources_among(folder, files, stack)
 
 

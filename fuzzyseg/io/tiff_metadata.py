@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from tifffile import TiffFile, TiffPage
 
 from fuzzyseg.io.units import MILLIMETRES
 
+_GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 # Drawing programs and cameras write these whatever the picture shows.
 _PRINT_DPI = {72, 75, 96, 100, 120, 144, 150, 180, 200, 220, 240, 300, 350, 400, 600, 1200}
@@ -21,16 +22,26 @@ class Metadata(NamedTuple):
     units: tuple[object, ...] = (None, None, None)
     channel_names: tuple[str, ...] = ()
     frame_seconds: float | None = None
+    geo_tags: tuple[tuple[Any, ...], ...] = ()
 
 
 def read_metadata(tiff: TiffFile, page: TiffPage, series_index: int) -> Metadata:
+    geo_tags = tuple(
+        (code, tag.dtype, tag.count, tag.value, True)
+        for code in _GEO_TAGS
+        if (tag := page.tags.get(code))
+    )
+    return _by_convention(tiff, page, series_index)._replace(geo_tags=geo_tags)
+
+
+def _by_convention(tiff: TiffFile, page: TiffPage, series_index: int) -> Metadata:
     if tiff.series[series_index].kind == "ome":
         return _from_ome(tiff.ome_metadata or "", series_index)
     if lsm := tiff.lsm_metadata:
         return Metadata(tuple(lsm[f"VoxelSize{axis}"] * 1e6 for axis in "ZYX"), ("um",) * 3)
     dx, dy = (1 / density if density else None for density in page.resolution)
     if imagej := tiff.imagej_metadata:
-        # ImageJ leaves out a slice step of 1, and marks centimetres and inches in the TIFF tag.
+        # ImageJ leaves out a slice step of 1.
         unit = imagej.get("unit")
         units = (imagej.get("zunit", unit), imagej.get("yunit", unit), unit)
         return Metadata((imagej.get("spacing", 1.0), dy, dx), units, (), imagej.get("finterval"))

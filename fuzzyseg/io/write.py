@@ -21,6 +21,7 @@ _OWN_SUFFIXES = {
     "npy": ".npy",
     "nrrd": ".nrrd",
     "tiff": ".tif",
+    "zarr": ".ome.zarr",
 }
 
 
