@@ -30,6 +30,8 @@ class Image:
         The channels are sRGB red, green and blue, not separate measurements.
     is_calibrated
         The values are physical (Hounsfield units), so they are never corrected for shading.
+    has_named_axes
+        False if the file does not say what its axes are, so that the rules for arrays apply.
     paths
         The files or folder that were read.
     notes
@@ -47,6 +49,7 @@ class Image:
     affine: Array | None = field(default=None, repr=False)
     is_colour: bool = False
     is_calibrated: bool = False
+    has_named_axes: bool = True
     paths: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     origin: Any = field(default=None, repr=False)

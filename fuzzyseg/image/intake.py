@@ -20,7 +20,10 @@ Spacing = Sequence[float] | float | None
 
 def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing = None) -> Image:
     """Return an `Image` with settled axes, and arrays of its own that the caller cannot change."""
-    if isinstance(source, Image):
+    if isinstance(source, Image) and not source.has_named_axes:
+        image = _from_array(source.data, channel_axis)
+        image = replace(image, paths=source.paths, origin=source.origin)
+    elif isinstance(source, Image):
         mask = None if source.mask is None else np.array(source.mask, bool)
         image = replace(source, data=_own_numbers(source.data), mask=mask)
         if channel_axis not in ("auto", source.channel_axis):
