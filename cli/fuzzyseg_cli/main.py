@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import sys
 import threading
 from collections.abc import Sequence
@@ -71,6 +72,8 @@ def main() -> None:
     restart = threading.Timer(1.0, gc.enable)
     restart.daemon = True
     restart.start()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every locale can print µm or a file's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection of all Numba's objects.
     sys.exit(status)

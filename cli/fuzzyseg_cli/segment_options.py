@@ -26,7 +26,7 @@ class _Parsed(click.ParamType):
             return value
         try:
             return self.words[value] if value in self.words else self.parse(value)
-        except ValueError:
+        except (ValueError, OverflowError):
             self.fail(f"{value!r} is not {self.name}", param, ctx)
 
 

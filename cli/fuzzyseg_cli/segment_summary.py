@@ -96,9 +96,10 @@ def _print_classes(record: Record) -> None:
     ]
     columns["voxels" if is_volume else "pixels"] = [f"{one['count']:,}" for one in classes]
     columns["fraction"] = [f"{one['fraction']:.1%}" for one in classes]
-    if unit:
+    if classes[0]["size"] is not None:
         per_frame = " per frame" * (record["input"]["time_axis"] is not None)
-        title = f"{'volume' if is_volume else 'area'} ({unit_symbol(unit)}){per_frame}"
+        title = "volume" if is_volume else "area"
+        title += (f" ({unit_symbol(unit)})" if unit else "") + per_frame
         columns[title] = [_number(one["size"], ",") for one in classes]
     rows = zip(*columns.values(), strict=True)
     terminal.print_table(list(columns), rows, [one["colour"] for one in classes])
@@ -120,8 +121,8 @@ def _remarks(record: Record) -> list[str]:
         share = record["flagged_pixels"] / max(sum(one["count"] for one in record["classes"]), 1)
         limit = record["postprocess"]["min_membership"]
         remarks.append(f"{share:.1%} of the labelled pixels have a top membership under {limit:g}.")
-    if record["n_objects"] is not None:
-        remarks.append(f"Found {record['n_objects']:,} objects.")
+    if (count := record["n_objects"]) is not None:
+        remarks.append(f"Found {count:,} object{'s' * (count != 1)}.")
     return remarks
 
 

@@ -152,6 +152,7 @@ def run_job(job: Job, recipe: Recipe, save_model: Path | None = None) -> None:
         "mask": path_from(job.folder.resolve(), job.mask) if job.mask else recipe.mask,
         "seeds": path_from(job.folder.resolve(), job.seeds) if job.seeds else None,
         "channels": recipe.channels,
+        "model": recipe.model_digest,
         "postprocess": asdict(recipe.steps),
         "fingerprint": _fingerprint(job, recipe, digests),
     }

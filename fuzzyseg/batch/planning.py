@@ -18,7 +18,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.io.sources import Source, sources_in
 from fuzzyseg.output.bundle import read_record
 from fuzzyseg.output.identity import path_from
-from fuzzyseg.output.names import record_path
+from fuzzyseg.output.names import RECORD_SUFFIX, record_path
 
 
 def plan_jobs(
@@ -49,11 +49,12 @@ def plan_jobs(
     for subfolder, members in groups.items():
         folder = output / subfolder
         real = folder.resolve()
-        stems = _choose_stems([source for source, *_ in members], folder)
-        for stem, (source, own_mask, own_seeds) in zip(stems, members, strict=True):
+        images = [source for source, *_ in members]
+        origins = [path_from(real, source.path) for source in images]
+        names = zip(_choose_stems(images, origins, real), origins, members, strict=True)
+        for stem, origin, (source, own_mask, own_seeds) in names:
             name = subfolder / (source.path.name if source.kind == "file" else source.stem)
             parts = tuple(sources) if combine else (source,)
-            origin = path_from(real, source.path)
             jobs.append(Job(parts, name.as_posix(), folder, stem, origin, own_mask, own_seeds))
     return _with_neighbours(jobs) if len(jobs) > 1 else jobs
 
@@ -92,41 +93,51 @@ def _paired(
     return pair_by_name(places, given, role)
 
 
-def _choose_stems(sources: list[Source], folder: Path) -> list[str]:
+def _choose_stems(sources: Sequence[Source], origins: list[str], real: Path) -> list[str]:
     """Name `a.png` and `a.tif` apart, and as earlier runs did: the first is `a`, then `a_tif`."""
-    natural = {_folded(source.stem) for source in sources}
-    taken: set[str] = set()
+    records = (name for name in _listing(real) if name.endswith(RECORD_SUFFIX))
+    earlier = {name.removesuffix(RECORD_SUFFIX) for name in records}
+    claimed: set[str] = set()
 
-    def candidates(source: Source) -> Iterator[str]:
-        yield source.stem
-        longer = source.path.name.replace(".", "_") if source.kind == "file" else source.stem
-        longer = source.stem + longer[len(source.stem) :]
-        for number in count(1):
-            if _folded(name := longer + f"_{number}" * (number > 1)) not in natural:
-                yield name
-
-    def owner(stem: str) -> str | None:
-        record = read_record(record_path(folder, stem))
-        return record and str(record.get("input", {}).get("path")).rpartition("/")[2]
-
-    def choose(source: Source) -> str:
-        name = Path(os.path.abspath(source.path)).name  # noqa: PTH100
-        options = (stem for stem in candidates(source) if _folded(stem) not in taken)
-        free = []
-        for stem in options:
-            holder = owner(stem)
-            if holder == name:
-                return stem
-            free += [stem] * (holder is None)
-            if len(free) == 2:
+    def own_earlier_stem(source: Source, origin: str) -> str:
+        for number, stem in enumerate(_candidates(source)):
+            if stem in earlier and stem not in claimed:
+                # A namesake from elsewhere counts, as does a damaged record: the job refuses both.
+                record = read_record(record_path(real, stem)) or {}
+                theirs = str(record.get("input", {}).get("path", origin))
+                if _last_name(real / theirs) == _last_name(real / origin):
+                    claimed.add(stem)
+                    return stem
+            elif number > 2:
                 break
-        return free[0]
+        return ""
 
-    stems = []
-    for source in sources:
-        stems.append(choose(source))
-        taken.add(_folded(stems[-1]))
+    stems = list(map(own_earlier_stem, sources, origins))
+    taken, natural = set(map(_folded, earlier)), {_folded(source.stem) for source in sources}
+    for index, source in enumerate(sources):
+        stems[index] = stems[index] or next(
+            stem
+            for stem in _candidates(source)
+            if _folded(stem) not in taken and (stem == source.stem or _folded(stem) not in natural)
+        )
+        taken.add(_folded(stems[index]))
     return stems
+
+
+def _candidates(source: Source) -> Iterator[str]:
+    yield source.stem
+    suffix = source.path.name[len(source.stem) :] if source.kind == "file" else ""
+    longer = source.stem + suffix.replace(".", "_")
+    yield longer
+    yield from (f"{longer}_{number}" for number in count(2))
+
+
+def _listing(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208, as it may be long.
+
+
+def _last_name(path: Path) -> str:
+    return os.path.normpath(path).rpartition(os.sep)[2]
 
 
 def _folded(stem: str) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -20,6 +20,7 @@ from fuzzyseg.batch.job import Failure, Job, attempt
 from fuzzyseg.batch.recipe import Recipe
 from fuzzyseg.engine.threads import use_workers, worker_count
 from fuzzyseg.errors import InputError
+from fuzzyseg.output.bundle import roll_back
 
 Value = TypeVar("Value")
 Work = Callable[[Job, Recipe], Value]
@@ -50,7 +51,8 @@ def map_jobs(
         spent += time.perf_counter() - start if timed else 0  # The first one also imports.
         yield value
         if timed and len(waiting) > 1 and spent / timed * len(waiting) >= WORTH_A_POOL_SECONDS:
-            count, pixels = divide_memory(recipe, memory or available_memory(), len(waiting))
+            memory = memory or available_memory()
+            count, pixels = divide_memory(recipe, memory, len(waiting))
             if count > 1 and recipe.settings.device == "cpu":
                 yield from _in_processes(work, waiting, recipe, count, pixels)
 
@@ -82,7 +84,6 @@ def _in_processes(
     """Empty `waiting`. An image too large for a worker's share runs alone, in this process."""
     pixels = min(pixels, recipe.max_pixels)
     share = replace(recipe, settings=replace(recipe.settings, workers=1), max_pixels=pixels)
-    vars(share)["digest"] = recipe.digest  # Hash the model once, not in every job.
     running: deque[tuple[Job, Future[Any]]] = deque()
     suspects = 0  # After a worker dies, the jobs that were under way run one at a time.
     pool = _start_pool(count)
@@ -101,6 +102,7 @@ def _in_processes(
                     waiting.extendleft(job for job, _ in reversed(running))
                     running.clear()
                     continue
+                roll_back(running[0][0].record_path, running[0][0].inputs)
                 value = Failure("its worker process died, from a crash or for lack of memory")
             job, _ = running.popleft()
             suspects = max(suspects - 1, 0)
@@ -110,6 +112,8 @@ def _in_processes(
             yield value
     finally:
         _stop(pool)
+        for job, _ in running:
+            roll_back(job.record_path, job.inputs)
 
 
 def _is_larger(job: Job, pixels: int) -> bool:
@@ -124,9 +128,17 @@ def _start_pool(count: int) -> Executor:
 
     # It renews a worker whose memory grew, which is normal here, and warns of it.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-    return ProcessPoolExecutor(
+    pool = ProcessPoolExecutor(
         count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_SINGLE_THREADED
     )
+    if sys.platform != "win32":
+        # Workers inherit the block, so Ctrl-C draws no traceback from one that is still starting.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            pool.submit(int)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    return pool
 
 
 def _stop(pool: Any) -> None:
@@ -146,4 +158,3 @@ def _prepare_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
-    gc.freeze()

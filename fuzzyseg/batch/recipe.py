@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -67,11 +68,17 @@ class Recipe:
         return [__version__, settings, reading]
 
     @cached_property
+    def model_digest(self) -> str | None:
+        """The SHA-256 of the model's file, written or not."""
+        if isinstance(self.model, Path):
+            return digest_of(self.model)
+        return self.model and hashlib.sha256(self.model.to_json().encode()).hexdigest()
+
+    @cached_property
     def digest(self) -> str:
         """A hash of all that decides an input's files."""
-        model = self.model
-        content = digest_of(model) if isinstance(model, Path) else model and model.to_json()
-        return digest_json([self.fit_key(), asdict(self.steps), asdict(self.outputs), content])
+        files = [asdict(self.steps), asdict(self.outputs)]
+        return digest_json([self.fit_key(), self.model_digest, files])
 
 
 def _listed(values: Any) -> Any:

@@ -41,7 +41,7 @@ def read_record(path: Path) -> Record | None:
     """Return the record at `path`, or None if there is no file or it is not a record."""
     try:
         record = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
     is_record = isinstance(record, dict) and str(record.get("format")).startswith("fuzzyseg-")
     return record if is_record and isinstance(record.get("outputs"), dict) else None
@@ -108,6 +108,13 @@ def write_bundle(
         except KeyboardInterrupt:  # A moment's work is left, and it keeps the folder consistent.
             _commit(stage, path, written, owned, inputs)
             raise
+
+
+def roll_back(path: Path, inputs: Sequence[Path]) -> None:
+    """Clear away what a killed process had written of the bundle whose record is `path`."""
+    if stage_of(path).exists():
+        with staging(path) as stage:
+            _undo_interrupted(stage / path.name, path.parent, inputs)
 
 
 def _commit(

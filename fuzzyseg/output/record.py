@@ -66,10 +66,10 @@ def _classes(result: Segmentation, names: Sequence[str]) -> Record:
     image, counts = result.image, result.counts
     time = frame_axis(image)
     sizes, unit = [None] * len(counts), None
-    if image.spacing and image.unit:
+    if image.spacing:
         frames = 1 if time is None else result.labels.shape[time]
         sizes = counts * math.prod(image.spacing) / frames
-        unit = f"{image.unit}^{len(image.spacing)}"
+        unit = image.unit and f"{image.unit}^{len(image.spacing)}"
     fractions = counts / max(counts.sum(), 1)
     columns = zip(names, hex_colours(len(counts)), counts, fractions, sizes, strict=True)
     keys = ("label", "name", "colour", "count", "fraction", "size")

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from fuzzyseg.output import png
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (37, 5), (9, 300), (1, 1, 3), (41, 17, 3)])
+def test_pillow_reads_back_what_was_written_in_bands(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr(png, "_BAND_BYTES", 128)
+    rng = np.random.default_rng(0)
+    pixels = rng.integers(0, 256, shape, np.uint8)
+    palette = rng.integers(0, 256, (256, 3), np.uint8) if len(shape) == 2 else None
+    png.write_png(tmp_path / "a.png", pixels, palette, {"key": "value"})
+    with Image.open(tmp_path / "a.png") as picture:
+        picture.verify()
+    with Image.open(tmp_path / "a.png") as picture:
+        assert picture.info["key"] == "value"
+        assert (np.asarray(picture) == pixels).all()
+        assert palette is None or (np.asarray(picture.convert("RGB")) == palette[pixels]).all()

@@ -1,0 +1,95 @@
+import cv2
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nibabel import orientations
+
+import fuzzyseg
+from fuzzyseg import Image
+from fuzzyseg.output.colours import class_colours
+from fuzzyseg.output.planes import choose_planes
+from fuzzyseg.output.preview import write_preview
+from scenes import paint, three_regions
+from studies import TRUTH, picture
+
+
+def draw(tmp_path, image, n_classes=3, names=None, **options):
+    result = fuzzyseg.segment(image, n_classes, method="fcm", max_iter=5, **options)
+    write_preview(tmp_path / "p.png", result, names or [f"class {k}" for k in range(n_classes)])
+    return iio.imread(tmp_path / "p.png")
+
+
+def panel_boxes(figure):
+    """Return (left, top, width, height) of each large block on the white sheet, row by row."""
+    stats = cv2.connectedComponentsWithStats((figure.min(axis=2) < 255).astype(np.uint8))[2][1:]
+    return [tuple(box[:4]) for box in stats if min(box[2:4]) > 40]
+
+
+@pytest.mark.parametrize("means", [(40, 120, 210), ((90, 0, 0), (0, 150, 0), (200, 200, 250))])
+def test_the_overlay_shows_each_class_in_its_legend_colour(tmp_path, means):
+    figure = draw(tmp_path, picture(means=means))
+    left, top, width, height = panel_boxes(figure)[1]
+    zoom = width // TRUTH.shape[1]
+    overlay = figure[top : top + height : zoom, left : left + width : zoom].astype(float)
+    hues, colours = (x - x.mean(-1, keepdims=True) for x in (overlay, class_colours(3)[1:]))
+    nearest = np.linalg.norm(hues[:, :, None] - 0.62 * colours, axis=-1).argmin(axis=-1)
+    assert (nearest + 1 == TRUTH).all()
+    assert all(
+        (figure[top + height :] == c).all(axis=-1).sum() >= 400 for c in class_colours(3)[1:]
+    )
+
+
+def test_a_volume_shows_three_slices_at_true_aspect_with_a_heatmap_per_class(tmp_path):
+    figure = draw(tmp_path, paint(three_regions((10, 40, 80))), spacing=(6, 1, 1))
+    boxes = panel_boxes(figure)
+    assert len(boxes) == 3 * 6
+    assert [w / h for _, _, w, h in boxes[5::6]] == pytest.approx([2, 80 / 60, 40 / 60], rel=0.02)
+
+
+@given(st.permutations(range(3)), st.lists(st.sampled_from([1, -1]), min_size=3, max_size=3))
+def test_slices_are_anatomical_however_the_volume_is_stored(order, signs):
+    ras = np.arange(1, 5 * 7 * 9 + 1).reshape(5, 7, 9)
+    turn = np.column_stack([order, signs])
+    stored = orientations.apply_orientation(ras, turn)
+    image = Image(stored, affine=orientations.inv_ornt_aff(turn, ras.shape))
+    planes = choose_planes(image, stored, 100)
+    assert [plane.sides for plane in planes] == ["AR", "SR", "SA"]
+    for plane, cut in zip(planes, (ras[:, :, 4], ras[:, 3], ras[2]), strict=True):
+        assert (plane.orient(stored[plane.index]) == cut.T[::-1, ::-1]).all()
+
+
+def test_slices_pass_through_a_small_masked_region():
+    labels = np.zeros((90, 90, 90), np.uint8)
+    labels[3, 6, 81] = 1
+    assert all(labels[plane.index].any() for plane in choose_planes(Image(labels), labels, 100))
+
+
+def noise(*shape):
+    return np.random.default_rng(0).random(shape)
+
+
+@pytest.mark.parametrize(
+    ("image", "options"),
+    [
+        (noise(1, 9), {}),
+        (noise(2, 5000), {}),
+        (noise(3400, 6), {}),
+        (noise(1, 20, 20), {"channel_axis": None}),
+        (noise(20, 20) * 1e30, {}),
+        (np.where(noise(20, 20) < 0.2, np.nan, noise(20, 20).T), {}),
+        (noise(2, 20, 20), {"channel_axis": 0}),
+        (noise(20, 7, 20), {"channel_axis": 1}),
+        ((noise(20, 20, 3) * 65535).astype(np.uint16), {}),
+        (noise(30, 30), {"n_classes": 300}),
+        (noise(8, 8, 8), {"n_classes": 9}),
+        (Image(noise(5, 20, 20), time_axis=0, spacing=(1e-4, 3e-4), unit="um"), {}),
+        (Image(noise(6, 7, 8, 3), time_axis=3, affine=np.eye(4)), {}),
+        (noise(20, 20), {"names": ["白質", "x" * 500, "é\n\x1b"]}),
+    ],
+)
+def test_any_image_gives_a_figure_of_a_sane_size(tmp_path, image, options):
+    height, width, _ = draw(tmp_path, image, **options).shape
+    assert 100 < height < 2600
+    assert 400 < width < 2600
