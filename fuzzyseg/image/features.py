@@ -10,6 +10,7 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.engine.threads import split_range
 from fuzzyseg.errors import InputError
 from fuzzyseg.image import colour
+from fuzzyseg.image.embedding import Embedding
 from fuzzyseg.image.noise import estimate_noise
 from fuzzyseg.image.scene import Scene
 
@@ -26,14 +27,20 @@ class Features:
 
     `kind` is "lab", "raw" (one scale for all channels), "standardized" (unit variance) or
     "noise" (unit noise). `white` is full scale if the channels are red, green and blue.
+
+    An `embedding` adds to this map what the pixel's surroundings and place say. It is applied by
+    `methods.embedded`, which hands the result to a method as the channels of a new image.
     """
 
     kind: str
     offset: tuple[float, ...]
     scale: tuple[float, ...]
     white: float | None = None
+    embedding: Embedding | None = None
 
     def __post_init__(self) -> None:
+        if self.embedding is not None and not isinstance(self.embedding, Embedding):
+            object.__setattr__(self, "embedding", Embedding(**self.embedding))  # From a model file.
         for name in ("offset", "scale"):
             object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
 
@@ -67,7 +74,13 @@ class Features:
     @property
     def unit(self) -> float:
         """The size of one step in the features, in the units in which the objective is reported."""
-        return 1 / self.scale[0] if self.kind == "raw" else 1.0
+        is_plain = self.embedding is None or not self.embedding.axes
+        return 1 / self.scale[0] if self.kind == "raw" and is_plain else 1.0
+
+    @property
+    def width(self) -> int:
+        """The number of features that are clustered."""
+        return self.embedding.width(len(self.scale)) if self.embedding else len(self.scale)
 
     def apply(self, pixels: Array, mask: Array | None = None) -> Array:
         """Return C-ordered float32 features of (channels, ...) pixels, 0 outside the mask."""
@@ -112,13 +125,13 @@ class Features:
 
 
 def resolve_kind(scene: Scene, kind: str) -> str:
-    """Return what the `features` option means for a scene."""
+    """Return the map of each pixel that the `features` option means for a scene."""
     channels = len(scene.pixels)
     if kind == "lab" and not scene.white:
         raise InputError(
             "features='lab' needs red, green and blue as uint8, uint16 or floats from 0 to 1, "
             f"not {channels} channel(s) of {scene.pixels.dtype}; use 'auto'"
         )
-    if kind != "auto":
+    if kind not in ("auto", "texture", "deep"):
         return kind
     return "raw" if channels == 1 else "lab" if scene.white else "noise"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 
 import cv2
@@ -33,14 +33,24 @@ def guided_filter(
     def filter_rows(start: int) -> None:
         rows = slice(max(start - halo, 0), min(start + height + halo, length))
         inside = np.ones(maps[0, rows].shape, bool) if mask is None else mask[rows]
-        slab = _filter(maps[:, rows], guide[:, rows], radii, epsilon, inside)
-        filtered[:, start : start + height] = slab[:, start - rows.start :][:, :height]
+        channels = np.where(inside, guide[:, rows], 0)
+        fits = guided_fits(maps[:, rows], channels, radii, epsilon, inside)
+        for plane, (*slopes, values) in zip(filtered, fits, strict=True):
+            for slope, channel in zip(slopes, channels, strict=True):
+                values += slope * channel
+            plane[start : start + height] = values[start - rows.start :][:height]
 
     thread_map(filter_rows, range(0, length, height))
     return filtered
 
 
-def _filter(maps: Array, guide: Array, radii: Sequence[int], epsilon: float, mask: Array) -> Array:
+def guided_fits(
+    maps: Array, guide: Array, radii: Sequence[int], epsilon: float, mask: Array
+) -> Iterator[list[Array]]:
+    """Yield each map's mean fit: a slope per channel of the guide, then the offset.
+
+    They are smooth, so they can be interpolated and applied to a finer guide (He and Sun 2015).
+    """
     weight = mask.astype(np.float32)
     weight /= np.maximum(_window_sum(weight, radii), 1)
 
@@ -57,21 +67,13 @@ def _filter(maps: Array, guide: Array, radii: Sequence[int], epsilon: float, mas
         for i, channel in enumerate(channels)
     ]
     solve = _ridge_solver(covariance, epsilon)
-    filtered = np.where(mask, maps, 0).astype(np.float32, copy=False)
-    for values in filtered:
+    for values in np.where(mask, maps, 0).astype(np.float32, copy=False):
         offset = mean(values)
-        slopes = solve(
-            [
-                mean(x * values) - centre * offset
-                for x, centre in zip(channels, centres, strict=True)
-            ]
-        )
-        values[...] = 0
-        for slope, channel, centre in zip(slopes, channels, centres, strict=True):
+        pairs = zip(channels, centres, strict=True)
+        slopes = solve([mean(x * values) - centre * offset for x, centre in pairs])
+        for slope, centre in zip(slopes, centres, strict=True):
             offset -= slope * centre
-            values += mean(slope) * channel
-        values += mean(offset)
-    return filtered
+        yield [mean(term) for term in (*slopes, offset)]
 
 
 def _ridge_solver(lower: list[list[Array]], epsilon: float) -> Callable[[list[Array]], list[Array]]:

@@ -1,0 +1,59 @@
+"""Superpixel FCM (after Lei et al. 2019): FCM on the means of regions, weighted by area."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.engine.fit import count_distinct
+from fuzzyseg.engine.rows import Rows
+from fuzzyseg.engine.solver import Solution
+from fuzzyseg.errors import InputError
+from fuzzyseg.image.layout import Layout
+from fuzzyseg.image.resample import shrink, working_shape
+from fuzzyseg.image.scene import Scene
+from fuzzyseg.image.superpixels import find_superpixels
+from fuzzyseg.image.upsample import Upsampled
+from fuzzyseg.methods.problem import Assignment, Problem, Task
+
+_FEWEST_REGIONS = 12
+_EDGE_RADIUS = 2
+
+
+def superpixel(task: Task) -> Problem:
+    """Cluster regions. `alpha` scales how far they merge, and `radius` how soft their edges are."""
+    scene, settings = task.scene, task.settings
+    values = task.features.apply(scene.pixels, scene.mask)
+    full = Scene(values, scene.mask, scene.spacing, seeds=scene.seeds)
+    coarse = shrink(full, working_shape(full))
+    alpha = 1.0 if settings.alpha == "auto" else settings.alpha
+    fewest = max(_FEWEST_REGIONS, 0 if settings.n_classes == "auto" else 2 * settings.n_classes)
+    region_of, regions = find_superpixels(coarse, alpha, fewest)
+    rows = Rows(regions.means, regions.sizes)
+    layout = Layout(coarse.shape, coarse.mask, region_of.astype(np.uint32))
+    pixels_per_cell = values[0].size / coarse.pixels[0].size
+    return _OnRegions(task, rows, layout, cost_scale=pixels_per_cell, coarse=coarse, full=full)
+
+
+@dataclass(eq=False, kw_only=True)
+class _OnRegions(Problem):
+    coarse: Scene
+    full: Scene
+
+    def fit(self) -> Solution:
+        wanted = self.task.settings.n_classes
+        if wanted != "auto" and (found := count_distinct(self.rows.values, wanted)) < wanted:
+            raise InputError(
+                f"the image has {found} distinct superpixel(s), too few for {wanted} classes; "
+                "try a lower alpha, or --method fcm"
+            )
+        return super().fit()
+
+    def assign(self, centres: Array) -> Assignment:
+        settings = self.task.settings
+        by_region = self.layout.to_grid(self.rows.memberships(centres, settings.m))
+        radius = _EDGE_RADIUS * settings.radius
+        soft = Upsampled.along_edges(by_region, self.coarse, self.full, radius)
+        return Assignment(soft.labels(), soft.memberships)
