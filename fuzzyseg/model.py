@@ -18,7 +18,7 @@ from fuzzyseg.settings import Settings
 FORMAT, VERSION = "fuzzyseg-model", 1
 _MAX_BYTES = 64 << 20
 # The settings that decide how centres become memberships. The rest only steer a fit.
-_STORED = ("method", "m", "alpha", "radius", "bias")
+_STORED = ("method", "m", "alpha", "radius", "bias", "features", "position", "deep_model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,15 @@ class Model:
     Attributes
     ----------
     feature_centers
-        (c, features), in the units of `features`.
+        (centres, features), in the units of `features`. A painted class may have several.
     options, steps
         The method's settings, and what it resolved.
     bounds
         (2, channels): the lowest and highest usual values of the images that it was fitted on.
     normalize
         Whether each image's gain is evened out first.
+    class_means
+        (c, channels): the classes' mean pixels, where the centres are not pixel values.
     """
 
     feature_centers: Array
@@ -43,6 +45,7 @@ class Model:
     steps: dict[str, Any]
     bounds: Array
     normalize: bool = False
+    class_means: Array | None = None
 
     @staticmethod
     def options_of(settings: Settings) -> dict[str, Any]:
@@ -51,11 +54,13 @@ class Model:
 
     @property
     def n_classes(self) -> int:
-        return len(self.feature_centers)
+        return len(self.feature_centers if self.class_means is None else self.class_means)
 
     @property
     def centers(self) -> Array:
         """(c, channels), in the units of the images, after normalisation if there is any."""
+        if self.class_means is not None:
+            return self.class_means
         return self.features.to_input(self.feature_centers)
 
     def settings(self, base: Settings) -> Settings:
@@ -73,6 +78,7 @@ class Model:
             "steps": self.steps,
             "bounds": self.bounds.tolist(),
             "normalize": self.normalize,
+            "class_means": None if self.class_means is None else self.class_means.tolist(),
         }
         return json.dumps(content, indent=1, allow_nan=False) + "\n"
 
@@ -111,9 +117,17 @@ class Model:
             dict(content["steps"]),
             np.array(content["bounds"], float),
             bool(content["normalize"]),
+            None
+            if (means := content.get("class_means")) is None
+            else np.array(means, float, ndmin=2),
         )
-        model.settings(Settings())
-        shape = (model.n_classes, len(model.features.scale))
+        if model.settings(Settings()).is_embedded != (model.features.embedding is not None):
+            raise ValueError("its options do not match its features")
+        classes = range(1, model.n_classes + 1)
+        owners = model.steps.get("owners", classes)
+        if max(owners) != model.n_classes or any(type(k) is not int or k < 1 for k in owners):
+            raise ValueError("its centres do not match its classes")
+        shape = (len(owners), model.features.width)
         if model.feature_centers.shape != shape or not np.isfinite(model.centers).all():
             raise ValueError("its centres do not match its features")
         if model.bounds.shape != (2, model.centers.shape[1]):

@@ -27,7 +27,7 @@ from fuzzyseg.settings import Settings
 
 def segment(
     image: Any,
-    n_classes: int | Literal["auto"] = Settings.n_classes,
+    n_classes: int | Literal["auto"] | None = None,
     *,
     method: str = Settings.method,
     m: float = Settings.m,
@@ -57,7 +57,7 @@ def segment(
     image
         An array of any real dtype, or what `fuzzyseg.read` returns. It is never changed.
     n_classes
-        The number of classes; "auto" picks it.
+        The number of classes; "auto" picks it. By default 3, or as many as the seeds mark.
     method
         "auto" adapts to the image. The others are their published equations: "fcm", "fcm_s", ...
     m
@@ -76,13 +76,15 @@ def segment(
         "raw", "lab", "standardized", "texture" or "deep". "auto" is raw for one channel, Lab for
         RGB pictures, and otherwise scales each channel by its noise.
     position
-        The weight of pixel position among the features, for compact regions.
+        The weight of pixel position among the features, for compact regions: 0 is none, and at
+        1 it counts as much as all the others.
     deep_model
         The Hugging Face name, or the folder, of the model for `features="deep"`.
     bias
         Whether to correct shading. "auto" decides from the image, with `method="auto"` only.
     seeds
-        Painted labels on the image's grid, 0 = unknown.
+        Painted labels on the image's grid, 0 = unknown, or an RGBA layer whose colours are
+        numbered from dark to bright. Classes keep these numbers, and painted pixels their label.
     init, n_init
         "spread", "k-means++", "random" or (c, channels) centres in the input's units, and the
         number of starts, of which the lowest objective is kept.
@@ -108,6 +110,8 @@ def segment(
     >>> fuzzyseg.segment(np.array([[0, 2, 250, 255]]), 2, method="fcm").labels
     array([[1, 1, 2, 2]], dtype=uint8)
     """
+    if n_classes is None:
+        n_classes = Settings.n_classes if seeds is None else "auto"
     settings = Settings(
         *(n_classes, method, m, alpha, radius, features, position, deep_model, bias),
         *(init, n_init, tol, max_iter, rng, workers, device),
@@ -125,24 +129,35 @@ def segment(
 
 def _fit(image: Image, scene: Scene, settings: Settings, notes: list[str]) -> Segmentation:
     _check_variety(image, scene, settings)
-    features = Features.fit(scene, settings.features)
-    problem = prepare(Task(scene, features, settings))
+    problem = prepare(Task(scene, Features.fit(scene, settings.features), settings))
     solution = problem.fit()
     assignment = problem.assign(solution.centres)
-    bounds = usual_range(scene.sample())
-    model = Model(solution.centres, features, Model.options_of(settings), problem.steps, bounds)
-    objective = solution.objective * problem.cost_scale * features.unit**2
+    model = _model_of(problem, solution)
+    objective = solution.objective * problem.cost_scale * model.features.unit**2
     solution = replace(solution, centres=model.centers, objective=objective)
     return _result(image, settings, model, solution, assignment, problem, notes)
+
+
+def _model_of(problem: Problem, solution: Solution) -> Model:
+    task = problem.task
+    options, bounds = Model.options_of(task.settings), usual_range(task.scene.sample())
+    means = problem.class_means
+    return Model(solution.centres, task.features, options, problem.steps, bounds, class_means=means)
 
 
 def _fit_series(
     image: Image, scenes: list[Scene], settings: Settings, notes: list[str]
 ) -> Segmentation:
     """Fit all time points together, so that class numbers hold from frame to frame."""
-    from fuzzyseg.shared import fit_pooled, summarize_scenes
+    if scenes[0].seeds is None:
+        from fuzzyseg.shared import fit_pooled, summarize_scenes
 
-    model, solution = fit_pooled(summarize_scenes(scenes, settings), settings, keep_strays=True)
+        model, solution = fit_pooled(summarize_scenes(scenes, settings), settings, keep_strays=True)
+    else:
+        from fuzzyseg.methods.seeded import fit_frames
+
+        painted, solution = fit_frames(scenes, settings)
+        model, notes = _model_of(painted, solution), [*notes, *painted.notes]
     assignment, problem = _assign(model, image, scenes, settings)
     objective = solution.objective * problem.cost_scale * model.features.unit**2
     solution = replace(solution, centres=model.centers, objective=objective)

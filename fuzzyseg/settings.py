@@ -10,11 +10,12 @@ from typing import Any, Literal
 from fuzzyseg.errors import InputError
 from fuzzyseg.methods import METHODS
 
-FEATURES = ("auto", "raw", "lab", "standardized")
+FEATURES = ("auto", "raw", "lab", "standardized", "texture", "deep")
 STARTS = ("spread", "k-means++", "random")
 DEVICES = ("cpu",)
 MAX_CLASSES = 1024
 MAX_RADIUS = 50
+MAX_POSITION = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +52,19 @@ class Settings:
         self._check_number("max_iter", int, 1)
         self._check_number("workers", int, 1, or_else=None)
         self._check_number("alpha", float, 0, or_else="auto")
-        self._check_number("position", float, 0)
+        self._check_number("position", float, 0, MAX_POSITION)
+        object.__setattr__(self, "deep_model", str(self.deep_model))
         self._check_number("tol", float, 0)
         if not (isinstance(self.m, Real) and 1 + 1e-6 < self.m < math.inf):
             raise InputError(f"m must be a number above 1, not {self.m!r}; the usual value is 2")
         object.__setattr__(self, "m", float(self.m))
         if self.rng is not None and not hasattr(self.rng, "bit_generator"):
             self._check_number("rng", int, 0)
+
+    @property
+    def is_embedded(self) -> bool:
+        """Whether a pixel's features depend on more than its own value."""
+        return self.features in ("texture", "deep") or self.position > 0
 
     def as_dict(self) -> dict[str, Any]:
         """Return the options as JSON values. A random generator has no seed to give, so is None."""

@@ -21,6 +21,7 @@ from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.noise import estimate_noise
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.methods import prepare
+from fuzzyseg.methods.embedded import EmbeddedProblem, pooled
 from fuzzyseg.methods.problem import Problem, Task
 from fuzzyseg.model import Model
 from fuzzyseg.settings import Settings
@@ -34,6 +35,7 @@ class Summary:
     """A shuffled sample of one image as its method prepared it. Small, and picklable.
 
     `values` and `offsets` are those of the rows, in the units of the image's own `features`.
+    With an embedding the values are plain pixels, and `described` holds the rest.
     """
 
     values: Array
@@ -44,11 +46,13 @@ class Summary:
     bounds: Array
     kind: type[Problem]
     steps: dict[str, Any]
+    described: tuple[Array, ...] = ()
 
     def thinned(self, size: int) -> Summary:
-        return replace(
-            self, values=self.values[:, :size].copy(), offsets=self.offsets[:size].copy()
+        values, offsets, *described = (
+            part[..., :size].copy() for part in (self.values, self.offsets, *self.described)
         )
+        return replace(self, values=values, offsets=offsets, described=tuple(described))
 
     def pixels(self) -> Array:
         """Return the sample in the image's units, (channels, n)."""
@@ -131,10 +135,14 @@ def summarize_scenes(
         kind = resolve_kind(scene, settings.features)
         features = Features.from_sample(kind, sample, noise, scene.white)
         problem = prepare(Task(scene, features, settings))
-        rows = _even_sample(problem.rows, min(int(n_pixels), _ROWS_PER_IMAGE))
+        described: tuple[Array, ...] = ()
+        if isinstance(problem, EmbeddedProblem):
+            (rows, described), problem = problem.shuffled_sample(), problem.inner
+        else:
+            rows = _even_sample(problem.rows, min(int(n_pixels), _ROWS_PER_IMAGE))
         yield Summary(
             *(rows.values, rows.offsets, int(n_pixels), features, noise, usual_range(sample)),
-            *(type(problem), problem.steps),
+            *(type(problem), problem.steps, described),
         )
 
 
@@ -165,13 +173,23 @@ def fit_pooled(
         one.offsets * np.mean(np.square(np.divide(features.scale, one.features.scale)))
         for one in pool
     ]
-    rows = Rows(features.apply(pixels), weights, np.concatenate(offsets))
-    problem = Problem(Task(scene, features, settings), rows, Layout(scene.shape))
-    solution = first.kind.fit_pooled(problem, [summary.steps for summary in pool])
+    task, steps = Task(scene, features, settings), [summary.steps for summary in pool]
+    problem: Problem
+    if settings.is_embedded:
+        problem = pooled(task, [summary.described for summary in pool], weights)
+        solution = problem.fit_as(first.kind, steps)
+    else:
+        rows = Rows(features.apply(pixels), weights, np.concatenate(offsets))
+        problem = Problem(task, rows, Layout(scene.shape))
+        solution = first.kind.fit_pooled(problem, steps)
     ends = np.array([summary.bounds for summary in pool])
     bounds = np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
-    options = Model.options_of(settings)
-    model = Model(solution.centres, features, options, problem.steps, bounds, normalize)
+    features, options, means = (
+        problem.task.features,
+        Model.options_of(settings),
+        problem.class_means,
+    )
+    model = Model(solution.centres, features, options, problem.steps, bounds, normalize, means)
     return model, solution
 
 
@@ -186,7 +204,8 @@ def _collect(summaries: Iterable[Summary]) -> list[Summary]:
     pool: list[Summary] = []
     share = _ROWS_PER_IMAGE
     for summary in summaries:
-        if share > _FEWEST_ROWS and (len(pool) + 1) * share > _POOL_ROWS:
+        weight = 1 + sum(map(len, summary.described)) // 16  # Long descriptions fill it sooner.
+        while share > _FEWEST_ROWS and (len(pool) + 1) * share * weight > _POOL_ROWS:
             share //= 2
             pool = [earlier.thinned(share) for earlier in pool]
         pool.append(summary.thinned(share))
@@ -200,7 +219,7 @@ def _without_strays(pool: list[Summary]) -> list[Summary]:
 
     They would take centres from the rest. The model then refuses them, naming the cause.
     """
-    forms = [(summary.features.kind, len(summary.noise)) for summary in pool]
+    forms = [(one.features.kind, len(one.noise), *map(len, one.described)) for one in pool]
     usual = max(dict.fromkeys(forms), key=forms.count)
     pool = [summary for summary, form in zip(pool, forms, strict=True) if form == usual]
     if len(pool) < 3:

@@ -51,7 +51,9 @@ def as_scenes(image: Image, mask: Any, seeds: Any = None) -> tuple[list[Scene], 
     axis = frame_axis(image)
     keep, notes = _resolve_mask(image, pixels, mask, axis)
     if seeds is not None:
-        seeds = _on_grid(np.array(seeds), "seeds", pixels.shape[1:], axis)
+        from fuzzyseg.image.strokes import as_seeds
+
+        seeds = _on_grid(as_seeds(seeds, pixels.ndim - 1), "seeds", pixels.shape[1:], axis)
     white = _white(image.data) if image.is_colour else None
     whole = Scene(pixels, keep, image.spacing or (), white, image.is_calibrated, seeds)
     if axis is None:

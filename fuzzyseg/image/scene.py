@@ -66,12 +66,16 @@ class Scene:
 
     def sample(self, size: int = _SAMPLE) -> Array:
         """Return up to `size` pixels from all over the mask, as (channels, n) float64."""
+        return self.pixels[:, *self.sample_points(size)].astype(np.float64)
+
+    def sample_points(self, size: int = _SAMPLE) -> tuple[Array, ...]:
+        """Return the indices, per axis, of up to `size` pixels from all over the mask."""
         total = self.pixels[0].size
         inside = total if self.mask is None else int(np.count_nonzero(self.mask))
         index = spread_indices(total, size * total // max(inside, 1))
         if self.mask is not None:
             index = index[self.mask.ravel()[index]]
-        return self.pixels[:, *np.unravel_index(index, self.shape)].astype(np.float64)
+        return np.unravel_index(index, self.shape)
 
     def count_distinct(self, limit: int) -> int:
         """Count the distinct pixel values in the mask, stopping at `limit`."""

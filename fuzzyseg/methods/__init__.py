@@ -19,6 +19,7 @@ METHODS = {
     "flicm": "fuzzyseg.methods.coupled:flicm",
     "frfcm": "fuzzyseg.methods.frfcm:frfcm",
     "rfcm": "fuzzyseg.methods.coupled:rfcm",
+    "superpixel": "fuzzyseg.methods.superpixel:superpixel",
     "pcm": "fuzzyseg.methods.variants:pcm",
     "pfcm": "fuzzyseg.methods.variants:pfcm",
     "noise": "fuzzyseg.methods.variants:noise",
@@ -29,6 +30,24 @@ METHODS = {
 
 
 def prepare(task: Task) -> Problem:
-    """Make an image ready for clustering by the method that its settings name."""
+    """Make an image ready for clustering, with its seeds, its features and its method."""
+    if task.scene.seeds is None and "owners" not in task.steps:
+        return prepare_unseeded(task)
+    from fuzzyseg.methods.seeded import seeded
+
+    return seeded(task)
+
+
+def prepare_unseeded(task: Task) -> Problem:
+    """Make an image ready for clustering, with its features and its method."""
+    if not task.settings.is_embedded:
+        return apply_method(task)
+    from fuzzyseg.methods.embedded import embedded
+
+    return embedded(task)
+
+
+def apply_method(task: Task) -> Problem:
+    """Hand an image to the method that its settings name."""
     problem: Problem = resolve_name(METHODS[task.settings.method])(task)
     return problem

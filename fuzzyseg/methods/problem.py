@@ -51,6 +51,8 @@ class Problem:
         Sentences for the user.
     cost_scale
         The method's cost over the engine's.
+    class_means
+        (c, channels) in the image's units, set by a fit whose centres are not pixel values.
     """
 
     task: Task
@@ -59,6 +61,7 @@ class Problem:
     steps: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     cost_scale: float = 1.0
+    class_means: Array | None = field(default=None, kw_only=True)
 
     def fit(self) -> Solution:
         """Find the centres, in feature units, from dark to bright."""
