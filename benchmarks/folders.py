@@ -1,6 +1,6 @@
 """A folder of 512 × 512 PNGs with default outputs, beside a scikit-fuzzy loop that writes labels.
 
-python -m benchmarks.folders [--images 1000] [--colour] [--scale 10]
+python -m benchmarks.folders [--images 1000] [--colour] [--side 512] [--scale 10]
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from benchmarks.harness import best_time, photo, print_table
 _PHOTOS = ("astronaut", "camera", "chelsea", "coffee", "coins", "immunohistochemistry", "rocket")
 
 
-def make_images(folder: Path, count: int, colour: bool) -> list[Path]:
+def make_images(folder: Path, count: int, colour: bool, side: int = 512) -> list[Path]:
     """Write different crops of several photos, each with its own gain and noise."""
     folder.mkdir()
     rng = np.random.default_rng(0)
@@ -33,9 +33,9 @@ def make_images(folder: Path, count: int, colour: bool) -> list[Path]:
     noise = rng.normal(0, 1, photos[0].shape).astype(np.float32)
     paths = [folder / f"{number:05}.png" for number in range(count)]
     for number, path in enumerate(paths):
-        top, left = rng.integers(0, 720 - 512, 2)
-        crop = photos[number % len(photos)][top : top + 512, left : left + 512]
-        grain = noise[left : left + 512, top : top + 512]
+        top, left = rng.integers(0, 720 - side, 2)
+        crop = photos[number % len(photos)][top : top + side, left : left + side]
+        grain = noise[left : left + side, top : top + side]
         image = cv2.addWeighted(
             crop, rng.uniform(0.7, 1), grain, rng.uniform(0, 6), 0, dtype=cv2.CV_8U
         )
@@ -63,13 +63,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=1000)
     parser.add_argument("--peer-images", type=int, default=14, help="it is timed on the first few")
+    parser.add_argument("--side", type=int, default=512, help="at most 700")
     parser.add_argument("--colour", action="store_true")
     parser.add_argument("--scale", type=int, help="also run on this many links to each image")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         root, count = Path(temporary), options.images
         images, output = root / "images", root / "out"
-        paths = make_images(images, count, options.colour)
+        paths = make_images(images, count, options.colour, options.side)
         run(FUZZYSEG, "segment", paths[0], "-o", root / "warm")
         first, memory = watch(images, "-o", output)
         rerun = best_time(lambda: run(FUZZYSEG, "segment", images, "-c", "3", "-o", output), 2)

@@ -78,7 +78,7 @@ _GROUPS: dict[str, list[Decorator]] = {
         _setting(
             "n_classes",
             _Parsed(int, "a whole number or auto", auto="auto"),
-            "The number of classes.",
+            "The number of classes. Seeds or a model bring their own.",
             "-c",
             metavar="N|auto",
         ),

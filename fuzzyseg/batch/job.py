@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -132,7 +132,7 @@ def load(job: Job, recipe: Recipe) -> tuple[Image, Any]:
 def run_job(job: Job, recipe: Recipe, save_model: Path | None = None) -> None:
     """Read, segment, post-process and write one input."""
     from fuzzyseg import postprocess
-    from fuzzyseg.io import read_labels
+    from fuzzyseg.io.seeds import read_seeds
     from fuzzyseg.output.saving import write_result
     from fuzzyseg.segmentation import segment
 
@@ -141,7 +141,10 @@ def run_job(job: Job, recipe: Recipe, save_model: Path | None = None) -> None:
     if not recipe.overwrite and (previous := read_record(job.record_path)):
         identity.check(previous, job.folder)
     image, mask = load(job, recipe)
-    seeds = read_labels(job.seeds, image) if job.seeds else None
+    seeds, colours = read_seeds(job.seeds, image) if job.seeds else (None, ())
+    if colours:
+        listed = ", ".join(f"class {label} {colour}" for label, colour in enumerate(colours, 1))
+        image = replace(image, notes=(*image.notes, f"Stroke colours: {listed}."))
     result = segment(image, mask=mask, seeds=seeds, model=recipe.model, **recipe.segment_options())
     del image, mask, seeds  # The result holds its own copy.
     done = postprocess.apply(result, recipe.steps)

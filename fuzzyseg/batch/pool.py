@@ -53,7 +53,8 @@ def map_jobs(
         if timed and len(waiting) > 1 and spent / timed * len(waiting) >= WORTH_A_POOL_SECONDS:
             memory = memory or available_memory()
             count, pixels = divide_memory(recipe, memory, len(waiting))
-            if count > 1 and recipe.settings.device == "cpu":
+            # A card or a neural network is better fed by one process.
+            if count > 1 and recipe.settings.device == "cpu" and recipe.settings.features != "deep":
                 yield from _in_processes(work, waiting, recipe, count, pixels)
 
 

@@ -72,7 +72,7 @@ class Recipe:
         """The SHA-256 of the model's file, written or not."""
         if isinstance(self.model, Path):
             return digest_of(self.model)
-        return self.model and hashlib.sha256(self.model.to_json().encode()).hexdigest()
+        return hashlib.sha256(self.model.to_json().encode()).hexdigest() if self.model else None
 
     @cached_property
     def digest(self) -> str:

@@ -52,7 +52,7 @@ def review(outcomes: Sequence[Outcome], is_shared: bool) -> Verdict:
 
 def _unlike_the_rest(centres: dict[int, Array]) -> dict[int, str]:
     """Compare the images that have the same numbers of classes and channels."""
-    doubts = {}
+    doubts: dict[int, str] = {}
     shapes = Counter(own.shape for own in centres.values())
     for shape, count in shapes.items():
         members = [index for index, own in centres.items() if own.shape == shape]

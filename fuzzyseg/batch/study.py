@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
@@ -11,16 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from fuzzyseg.batch.discovery import Found, discover
-from fuzzyseg.batch.job import Failure, Job, Outcome, is_finished, run_job
+from fuzzyseg.batch.job import Outcome, is_finished, run_job
 from fuzzyseg.batch.pairing import check_sizes
 from fuzzyseg.batch.planning import plan_jobs
-from fuzzyseg.batch.pool import Work, map_jobs
+from fuzzyseg.batch.pool import Work
 from fuzzyseg.batch.recipe import Recipe
+from fuzzyseg.batch.runner import Progress, Runner
 from fuzzyseg.batch.shared_fit import shared_model
 from fuzzyseg.batch.summary import REPORT_NAME, SUMMARY_NAME, check_summary, write_summary
 from fuzzyseg.errors import InputError
 from fuzzyseg.io.reading import one_source
 from fuzzyseg.output.atomic import check_writable, write_unless_different
+from fuzzyseg.settings import Settings
 
 if TYPE_CHECKING:
     from fuzzyseg.model import Model
@@ -29,16 +30,6 @@ PathArgument = str | PathLike[str]
 
 _MASK_RULES = ("auto", "nonzero", None)
 _FIXED_BY_MODEL = ("method", "m", "alpha", "radius", "bias", "features", "position")
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`done` of `total` inputs have passed a stage. While segmenting, `outcome` is the latest."""
-
-    stage: Literal["fitting", "segmenting"]
-    done: int
-    total: int
-    outcome: Outcome | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +86,7 @@ def segment_folder(
     Parameters
     ----------
     n_classes
-        A number, or "auto". By default 3, or the model's.
+        A number, or "auto". By default 3, or as many as the seeds or the model have.
     recursive, stack, combine
         Look in subfolders; read each folder as the slices of a volume; read all the inputs as
         the channels of one image.
@@ -118,7 +109,8 @@ def segment_folder(
     mask_path = None if mask in _MASK_RULES else Path(mask or "")
     options |= {"mask": None if mask_path else mask}
     options |= {"model": Path(model) if isinstance(model, str | PathLike) else model}
-    recipe = Recipe.from_options(options | {"n_classes": 3 if n_classes is None else n_classes})
+    usual = "auto" if seeds else Settings.n_classes
+    recipe = Recipe.from_options(options | {"n_classes": usual if n_classes is None else n_classes})
     _check_options(options, shared, normalize, seeds, save_model, memory)
     if model is None:
         recipe.check_classes(recipe.settings.n_classes)
@@ -135,7 +127,7 @@ def segment_folder(
     if not found.is_single and not recipe.overwrite:
         check_summary(output)
 
-    runner = _Runner(int(memory * 1e9) if memory else None, progress, on_compile, found.is_single)
+    runner = Runner(int(memory * 1e9) if memory else None, progress, on_compile, found.is_single)
     model_path = None
     if shared:
         check_sizes(jobs)
@@ -166,47 +158,6 @@ def segment_folder(
         return Study(outcomes, model=model_path, ignored=found.ignored)
     write_summary(output, outcomes, is_shared=recipe.model is not None, overwrite=recipe.overwrite)
     return Study(outcomes, output / SUMMARY_NAME, output / REPORT_NAME, model_path, found.ignored)
-
-
-@dataclass(frozen=True)
-class _Runner:
-    """Runs one stage over its jobs, and reports on it."""
-
-    memory: int | None
-    progress: Callable[[Progress], None]
-    on_compile: Callable[[], None]
-    is_single: bool
-
-    def fit(self, jobs: list[Job], recipe: Recipe, work: Work[Any]) -> Iterator[Any]:
-        self.progress(Progress("fitting", 0, len(jobs)))
-        for done, value in enumerate(self._values(work, jobs, recipe), start=1):
-            self.progress(Progress("fitting", done, len(jobs)))
-            yield value
-
-    def segment(
-        self, work: Work[None], jobs: list[Job], recipe: Recipe
-    ) -> Iterator[tuple[Job, Outcome]]:
-        if not jobs:
-            return
-        self.progress(Progress("segmenting", 0, len(jobs)))
-        with closing(self._values(work, jobs, recipe)) as values:
-            for done, (job, value) in enumerate(zip(jobs, values, strict=True), start=1):
-                outcome = Outcome(job.name, "done", job.record_path)
-                if isinstance(value, Failure):
-                    outcome = Outcome(job.name, "failed", error=value.cause)
-                self.progress(Progress("segmenting", done, len(jobs), outcome))
-                yield job, outcome
-
-    def _values(
-        self, work: Work[Any], jobs: list[Job], recipe: Recipe
-    ) -> Generator[Any, None, None]:
-        from fuzzyseg.engine.jit import on_compile
-
-        with on_compile(self.on_compile):
-            if self.is_single:
-                yield work(jobs[0], recipe)
-            else:
-                yield from map_jobs(work, jobs, recipe, self.memory)
 
 
 def _as_channels(paths: list[Path], stack: bool) -> Found:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,20 @@ from fuzzyseg.image.intake import frame_axis
 
 Index = tuple[slice | int, ...]
 
-# Caption, the RAS axes that run down and across, and the sides at the top and the left.
-# All three run from the positive end, as radiologists show them.
-_ANATOMICAL = (("axial", 1, 0, "AR"), ("coronal", 2, 0, "SR"), ("sagittal", 2, 1, "SA"))
+
+class _View(NamedTuple):
+    name: str
+    down: int
+    across: int
+    sides: str = ""
+
+
+# In RAS axes, each running from its positive end, as radiologists show them.
+_ANATOMICAL = (
+    _View("axial", 1, 0, "AR"),
+    _View("coronal", 2, 0, "SR"),
+    _View("sagittal", 2, 1, "SA"),
+)
 
 
 @dataclass(frozen=True)
@@ -62,39 +74,51 @@ def choose_planes(image: Image, labels: Array, longest: int) -> list[Plane]:
         whole[time] = labels.shape[time] // 2
         frame = f"frame {whole[time]}"
 
-    def extent(axis: int) -> float:
-        return labels.shape[axis] * spacing[axis]
-
-    if len(space) == 2:
-        return [Plane(tuple(whole), *map(extent, space), frame)]
-
-    volume = labels[tuple(whole[a] if a == time else slice(None) for a in range(labels.ndim))]
-    middle = dict(zip(space, _middle_of_labelled(volume), strict=True))
-    z, y, x = space
-    views = [("z", y, x, ""), ("y", z, x, ""), ("x", z, y, "")]
-    step = dict.fromkeys(space, 1)
-    if image.affine is not None:
-        directions = image.affine[:3, :3] / np.linalg.norm(image.affine[:3, :3], axis=0).clip(1e-30)
-        along = max(permutations(range(3)), key=lambda p: abs(directions[range(3), p]).sum())
-        step = {space[a]: -1 if directions[ras, a] > 0 else 1 for ras, a in enumerate(along)}
-        views = [(n, space[along[d]], space[along[a]], sides) for n, d, a, sides in _ANATOMICAL]
-    # A slab one voxel thick has nothing to show from the side.
-    wide = [view for view in views if min(labels.shape[view[1]], labels.shape[view[2]]) > 1]
+    views, step = _views(image.affine, space)
+    middle = {}
+    if len(space) == 3:
+        volume = labels[tuple(whole[a] if a == time else slice(None) for a in range(labels.ndim))]
+        middle = dict(zip(space, _middle_of_labelled(volume), strict=True))
+        # A slab one voxel thick has nothing to show from the side.
+        views = [v for v in views if min(labels.shape[v.down], labels.shape[v.across]) > 1] or views
     planes = []
-    for name, down, across, sides in wide or views:
-        (normal,) = set(space) - {down, across}
+    for name, down, across, sides in views:
+        cut = {axis: at for axis, at in middle.items() if axis not in (down, across)}
+        where = " ".join(map(str, [name, *cut.values()]))
         planes.append(
             Plane(
-                tuple(middle[a] if a == normal else whole[a] for a in range(labels.ndim)),
-                extent(down),
-                extent(across),
-                f"{name} {middle[normal]}, {frame}".removesuffix(", "),
+                tuple(cut.get(axis, whole[axis]) for axis in range(labels.ndim)),
+                labels.shape[down] * spacing[down],
+                labels.shape[across] * spacing[across],
+                ", ".join(filter(None, [where, frame])),
                 sides,
                 down > across,
-                (step[down], step[across]),
+                (step.get(down, 1), step.get(across, 1)),
             )
         )
     return planes
+
+
+def _views(affine: Array | None, space: list[int]) -> tuple[list[_View], dict[int, int]]:
+    """Return the views that the spatial axes allow, and the direction in which each axis runs."""
+    if affine is None and len(space) == 2:
+        return [_View("", space[0], space[1])], {}
+    if affine is None:
+        z, y, x = space
+        return [_View("z", y, x), _View("y", z, x), _View("x", z, y)], {}
+    columns = affine[:3, : len(space)]
+    directions = columns / np.linalg.norm(columns, axis=0).clip(1e-30)
+    own = range(len(space))
+    nearest = max(
+        permutations(range(3), len(space)), key=lambda ras: abs(directions[ras, own]).sum()
+    )
+    axis_along = dict(zip(nearest, space, strict=True))
+    views = [
+        view._replace(down=axis_along[view.down], across=axis_along[view.across])
+        for view in _ANATOMICAL
+        if {view.down, view.across} <= axis_along.keys()
+    ]
+    return views, {space[a]: -1 if directions[nearest[a], a] > 0 else 1 for a in own}
 
 
 def _middle_of_labelled(volume: Array) -> list[int]:

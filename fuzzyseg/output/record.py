@@ -14,6 +14,7 @@ import numpy as np
 
 from fuzzyseg import __version__
 from fuzzyseg.image.intake import frame_axis
+from fuzzyseg.io.measure import class_sizes
 from fuzzyseg.output.bundle import Record
 from fuzzyseg.output.colours import hex_colours
 from fuzzyseg.output.identity import Identity
@@ -65,11 +66,10 @@ def describe(done: Processed, names: Sequence[str], identity: Identity) -> Recor
 def _classes(result: Segmentation, names: Sequence[str]) -> Record:
     image, counts = result.image, result.counts
     time = frame_axis(image)
-    sizes, unit = [None] * len(counts), None
-    if image.spacing:
-        frames = 1 if time is None else result.labels.shape[time]
-        sizes = counts * math.prod(image.spacing) / frames
-        unit = image.unit and f"{image.unit}^{len(image.spacing)}"
+    frames = 1 if time is None else result.labels.shape[time]
+    totals = class_sizes(image, result.labels, counts)
+    sizes = [None] * len(counts) if totals is None else list(totals / frames)
+    unit = f"{image.unit}^{len(image.spacing)}" if image.spacing and image.unit else None
     fractions = counts / max(counts.sum(), 1)
     columns = zip(names, hex_colours(len(counts)), counts, fractions, sizes, strict=True)
     keys = ("label", "name", "colour", "count", "fraction", "size")

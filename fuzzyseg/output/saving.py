@@ -15,7 +15,7 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.engine.threads import thread_map, use_workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.io.formats import split_name
-from fuzzyseg.io.write import is_resampled, suffix_for, write_map
+from fuzzyseg.io.write import Kind, is_resampled, suffix_for, write_map
 from fuzzyseg.output.bundle import Record, write_bundle
 from fuzzyseg.output.canvas import colour_map
 from fuzzyseg.output.colour_tables import itksnap_table, slicer_table
@@ -112,7 +112,7 @@ def _files(done: Processed, names: Sequence[str], outputs: Outputs) -> Iterator[
     result, image = done.result, done.result.image
     is_flat = result.labels.ndim == 2
 
-    def on_grid(name: str, kind: str, array: Callable[[], Array], colours: Any = None) -> File:
+    def on_grid(name: str, kind: Kind, array: Callable[[], Array], colours: Any = None) -> File:
         ending = f"_{name}{suffix_for(image, kind)}"
         return ending, lambda path: write_map(path, array(), image, kind, colours)
 

@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 import imageio.v3 as iio
+import numba
 import numpy as np
 import pytest
 
 import fuzzyseg
+from fuzzyseg.batch import study
+from fuzzyseg.batch.job import run_job
 from fuzzyseg_cli.main import run
 from fuzzyseg_cli.segment import command
 from studies import TRUTH, contents, csv_rows, fill, picture, put
@@ -46,6 +49,17 @@ def test_the_default_prints_the_classes_and_points_to_the_preview(segment):
     assert "Up to date" in segment("scan.png -c 3 --names dark,mid,bright --spacing 2,2")[1]
 
 
+def test_a_run_that_compiles_says_so_once(monkeypatch, capsys):
+    def compile_and_run(*arguments):
+        numba.njit(lambda: 1)()
+        run_job(*arguments)
+
+    fill(Path("in"), 2)
+    monkeypatch.setattr(study, "run_job", compile_and_run)
+    assert run(["segment", "in", "--method", "fcm"]) == 0
+    assert capsys.readouterr().err.count("Compiling") == 1
+
+
 def test_the_command_writes_what_python_writes(segment):
     segment("scan.png -c 4 --method fcm_s -m 1.7 --alpha 0.5 --init 10,90,150,250 --max-iter 3")
     options = {"m": 1.7, "alpha": 0.5, "init": [[10], [90], [150], [250]], "max_iter": 3}
@@ -74,6 +88,20 @@ def test_combined_files_are_the_channels_of_one_image(segment):
     put(Path("t1.png"), means=(40, 40, 200)), put(Path("t2.png"), means=(40, 150, 150), seed=1)
     assert segment("t1.png t2.png --combine --method fcm")[0] == 0
     assert (iio.imread(OUT / "t1_labels.png") == TRUTH).all()
+
+
+def test_coloured_strokes_set_the_classes_and_their_model_serves_a_folder(segment):
+    strokes = np.zeros((*TRUTH.shape, 4), np.uint8)
+    strokes[20, 10:25], strokes[17, 40:52], strokes[45] = (
+        (255, 255, 0, 255),
+        *[(0, 0, 255, 255)] * 2,
+    )
+    put(Path("strokes.png"), strokes)
+    out = segment("scan.png --seeds strokes.png --save-model model.json")[1]
+    assert "class 1 #0000ff, class 2 #ffff00" in out
+    fill(Path("in"), 2)
+    assert segment("in --model model.json")[0] == 0
+    assert (iio.imread(OUT / "img1_labels.png") == 1 + (TRUTH == 2)).mean() > 0.97
 
 
 def test_post_processing_writes_its_files_and_counts(segment):

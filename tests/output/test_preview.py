@@ -60,6 +60,13 @@ def test_slices_are_anatomical_however_the_volume_is_stored(order, signs):
         assert (plane.orient(stored[plane.index]) == cut.T[::-1, ::-1]).all()
 
 
+def test_a_single_slice_is_turned_upright_too():
+    x_by_y = np.arange(12).reshape(3, 4)
+    (plane,) = choose_planes(Image(x_by_y, affine=np.diag([-1, 1, 1, 1])), x_by_y, 100)
+    assert (plane.caption, plane.sides) == ("axial", "AR")
+    assert (plane.orient(x_by_y[plane.index]) == np.rot90(x_by_y)).all()
+
+
 def test_slices_pass_through_a_small_masked_region():
     labels = np.zeros((90, 90, 90), np.uint8)
     labels[3, 6, 81] = 1
