@@ -225,6 +225,17 @@ def load(_: Any, array: Any, row: Any, at: Any) -> Any:
 
 
 @intrinsic
+def peek(_: Any, array: Any, row: Any, at: Any) -> Any:
+    """peek(array, row, at): `load` for cached data that surely runs `LANES` further."""
+
+    def emit(context: Any, b: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        pointer, _ = _address(context, b, array, *values)
+        return b.load(b.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+
+    return (_lanes(array, types.intp, types.intp), emit) if _is_c_array(array) else None
+
+
+@intrinsic
 def store(_: Any, array: Any, row: Any, at: Any, value: Any) -> Any:
     """store(array, row, at, lanes): into a C-ordered 2-D float32 or unsigned array, to its end."""
 

@@ -112,9 +112,7 @@ class Rows:
             settled.append(sweep(*given, first, last, *self.banks(n_classes), running, totals))
 
         self.over_chunks(run, n_classes)
-        total = totals.sum(axis=0)
-        by_class = total[:-1].reshape(n_classes, -1)
-        return Sums(by_class[:, :-1], by_class[:, -1], float(total[-1]), all(settled))
+        return sums_of(totals, n_classes, all(settled))
 
     def over_chunks(self, run: Callable[[int, int], None], n_classes: int) -> None:
         """Call `run(first, last)` on ranges of chunks, in as many threads as the work repays."""
@@ -127,6 +125,13 @@ class Rows:
         whole = bank(channels + 3 * n_classes)
         cost, share, old = whole[channels:].reshape(3, n_classes, -1)
         return whole[:channels], cost, share, old
+
+
+def sums_of(totals: Array, n_classes: int, settled: bool) -> Sums:
+    """Add up, in order, the rows that `kernels.flush` wrote."""
+    total = totals.sum(axis=0)
+    by_class = total[:-1].reshape(n_classes, -1)
+    return Sums(by_class[:, :-1], by_class[:, -1], float(total[-1]), settled)
 
 
 def single(centres: Array) -> Array:
