@@ -53,10 +53,10 @@ def combine_channels(images: Sequence[Image]) -> Image:
 
 def choose_channels(image: Image, channels: Sequence[int | str]) -> Image:
     """Keep the channels with these names or numbers, counted from 1."""
-    if image.channel_axis is None and origin_of(image).family in ("nifti", "mgh"):
+    has_only_frames = image.channel_axis is None and image.time_axis is not None
+    if has_only_frames and origin_of(image).family in ("nifti", "mgh"):
         # Multi-contrast volumes are often saved along the axis meant for time.
-        if image.time_axis is not None:
-            image = replace(image, channel_axis=image.time_axis, time_axis=None, notes=())
+        image = replace(image, channel_axis=image.time_axis, time_axis=None, notes=())
     planes, names = _planes(image), channel_names(image)
     index_of = {name.casefold(): index for index, name in enumerate(names)}
     index_of |= {str(index + 1): index for index in range(len(names))}
@@ -92,5 +92,6 @@ def _with_channels(image: Image, planes: Sequence[Array], names: Sequence[str]) 
         data=data,
         channel_axis=data.ndim - 1 if len(planes) > 1 else None,
         is_colour=False,
+        has_named_axes=True,
         origin=replace(origin_of(image), channel_names=tuple(names)),
     )

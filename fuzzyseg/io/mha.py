@@ -62,7 +62,7 @@ def open_file(path: Path) -> Iterator[Opened]:
 
 
 def _data_sizes(path: Path) -> tuple[float, int | None]:
-    """Return the bytes of voxel data on disk, and how many there should be if they are compressed."""
+    """Return the bytes of voxel data on disk, and the stated number if they are compressed."""
     with path.open("rb") as file:
         text = file.read(_LONGEST_HEADER)
     last = re.search(rb"^ElementDataFile\s*=\s*(.*?)\s*?\n", text + b"\n", re.MULTILINE)

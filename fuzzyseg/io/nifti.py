@@ -144,7 +144,7 @@ def write(path: Path, array: Array, image: Image, colours: Array | None) -> None
         shape = header.get_data_shape()[:4]
         if image.time_axis is None and trimmed(shape[3:]):  # They were read as channels.
             shape = shape[:3]
-        shape = (*shape, 1, 1)[:4] + (channels,) if has_channels else shape
+        shape = (*(*shape, 1, 1)[:4], channels) if has_channels else shape
         voxels = array.reshape(shape, order="F")
     else:
         header, voxels = _new_header(image), _x_first(array, image, has_channels)

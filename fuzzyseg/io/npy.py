@@ -30,7 +30,7 @@ def open_file(path: Path) -> Iterator[Opened]:
 
     def load() -> Image:
         channel_axis = len(shape) - 1 if channels > 1 else None
-        return Image(np.load(path), channel_axis=channel_axis, origin=Origin("npy"))
+        return Image(np.load(path), None, channel_axis, origin=Origin("npy"), has_named_axes=False)
 
     yield Opened(Header(shape, dtype, channels), load)
 

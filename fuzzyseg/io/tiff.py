@@ -28,7 +28,8 @@ from fuzzyseg.io.units import in_one_unit
 
 # tifffile only logs these, and carries on with fewer pages or with zeros.
 _LOST_DATA = re.compile(
-    r"invalid page offset|invalid offset|corrupted|failed to read|missing|failed to reshape"
+    r"^(?!.*TiffTag).*(invalid (page )?offset|corrupted|failed to re(ad|shape)|is missing)"
+    r"|TiffTag 270 .*invalid value offset"
 )
 
 
@@ -109,7 +110,7 @@ def open_file(path: Path) -> Iterator[Opened]:
 
 def _check_complete(path: Path) -> None:
     for message in logged_messages():
-        if _LOST_DATA.search(message) and "TiffTag" not in message:
+        if _LOST_DATA.search(message):
             raise damaged(path, "some of its pages or companion files are missing")
 
 

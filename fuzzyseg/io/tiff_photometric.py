@@ -74,4 +74,6 @@ def _through_palette(indices: Array, page: TiffPage, as_stored: bool) -> Image:
 def _is_alpha(values: Array) -> bool:
     """Tell real alpha, which is mostly opaque or clear, from a stain that a writer called alpha."""
     top = values.max()
+    if values.dtype == np.uint8 and top == 255:
+        return True
     return bool(top > 0 and 2 * np.count_nonzero(values == top) >= np.count_nonzero(values))

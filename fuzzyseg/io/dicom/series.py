@@ -34,11 +34,11 @@ def group_series(
     """Return the series under short labels, and the images that stand alone.
 
     A series is the parallel slices of one size and one series UID or, with `as_one`, of any UID.
-    Reports, directories and segmentations are passed over. A damaged file stands alone, so that
-    reading it reports the damage.
+    Reports, directories and segmentations are passed over. A file with a damaged header joins
+    the series if there is just one, and else stands alone. Either way, reading reports it.
     """
     stacks: dict[Any, list[tuple[Any, list[_Slice]]]] = defaultdict(list)
-    loose = []
+    loose, broken = [], []
     for path in files:
         try:
             with explained(path):
@@ -47,15 +47,16 @@ def group_series(
                 )
                 if not _is_image(tags):
                     continue
+                size = (tags.Rows, tags.Columns)
                 position = numbers(tags, "ImagePositionPatient", 3)
                 cosines = numbers(tags, "ImageOrientationPatient", 6)
                 if not position or not cosines or int(tags.get("NumberOfFrames") or 1) > 1:
                     loose.append(path)
                     continue
-                key = (as_one or tags.get("SeriesInstanceUID"), tags.Rows, tags.Columns)
+                key = (as_one or tags.get("SeriesInstanceUID"), size)
                 plane = np.array([*cosines, *(numbers(tags, "PixelSpacing", 2) or (0, 0))])
         except InputError:
-            loose.append(path)
+            broken.append(path)
             continue
         members = next((own for other, own in stacks[key] if abs(other - plane).max() < 1e-3), [])
         if not members:
@@ -74,7 +75,9 @@ def group_series(
         series[next(label for label in labels if label not in series)] = tuple(
             member.path for member in part
         )
-    return series, loose
+    if len(series) == 1:
+        return {label: (*members, *broken) for label, members in series.items()}, loose
+    return series, loose + broken
 
 
 def _is_image(tags: pydicom.Dataset) -> bool:
