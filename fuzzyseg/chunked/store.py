@@ -1,0 +1,99 @@
+"""Uncompressed files, from which any box can be read without touching the rest.
+
+Each task then reads its own halo. Through Dask's graph, a block would wait in memory until all
+its neighbours were read, and memory would grow with the cross-section of the volume.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.chunked.grid import Box, Grid, Index, extent
+from fuzzyseg.chunked.tasks import collect, each_block, unique_name
+
+PIECE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Store:
+    """C-ordered values: one file from `offset` on, or a folder with a file per block of `grid`."""
+
+    path: Path
+    grid: Grid
+    dtype: np.dtype[Any]
+    offset: int | None = None
+
+    def read(self, box: Box) -> Array:
+        return self.grid.assemble(box, self._map, self.dtype.newbyteorder("="))
+
+    def _map(self, index: Index) -> Array:
+        # Mapped for one read only, so that the pages do not stay in this process.
+        path = self.path if self.offset is not None else _piece(self.path, index)
+        return np.memmap(path, self.dtype, "r", self.offset or 0, extent(self.grid.box(index)))
+
+
+class StoredArray(da.Array):
+    """A Dask array that knows its `Store`. What is derived from it is a plain one."""
+
+    store_on_disk: Store
+
+    @classmethod
+    def over(cls, store: Store, grid: Grid) -> StoredArray:
+        plain = from_boxes(store.read, grid, store.dtype.newbyteorder("="))
+        array = cls(plain.dask, plain.name, plain.chunks, meta=plain)
+        array.store_on_disk = store
+        return array
+
+
+def from_boxes(read: Any, grid: Grid, dtype: Any) -> da.Array:
+    """Return the lazy array whose block at each box is `read(box)`."""
+    return da.map_blocks(
+        partial(_read_block, read, grid),
+        chunks=grid.chunks,
+        meta=np.empty((0,) * len(grid.chunks), dtype),
+        name=unique_name("read"),
+    )
+
+
+def pieces(shape: tuple[int, ...], unit: tuple[int, ...], itemsize: int) -> Grid:
+    """Return a grid of whole `unit`s, joined along the last axes first, up to a handy size."""
+    block, room = list(unit), PIECE_BYTES // (itemsize * int(np.prod(unit)))
+    for axis in reversed(range(len(shape))):
+        count = max(min(room, -(-shape[axis] // unit[axis])), 1)
+        block[axis] *= count
+        room //= count
+    return Grid.regular(shape, block)
+
+
+def map_file(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], offset: int) -> StoredArray:
+    """Return the C-ordered values that lie in a file from `offset` on."""
+    store = Store(path.absolute(), Grid.regular(shape, shape), dtype, offset)
+    return StoredArray.over(store, pieces(shape, (1,) * len(shape), dtype.itemsize))
+
+
+def spool(array: da.Array, folder: Path) -> StoredArray:
+    """Decode an array once, into files in `folder`, unless it already lies in such a file."""
+    if isinstance(array, StoredArray):
+        return array
+    store = Store(folder.absolute(), Grid(array.chunks), array.dtype)
+    collect(each_block(partial(_write_piece, store), array))
+    return StoredArray.over(store, store.grid)
+
+
+def _piece(folder: Path, index: Index) -> Path:
+    return folder / "_".join(map(str, index))
+
+
+def _read_block(read: Any, grid: Grid, block_id: Index = ()) -> Array:
+    return np.asarray(read(grid.box(block_id)))
+
+
+def _write_piece(store: Store, index: Index, block: Array) -> None:
+    _piece(store.path, index).write_bytes(np.ascontiguousarray(block, store.dtype).data)

@@ -1,0 +1,108 @@
+"""Features and neighbourhoods on the card, a thread per pixel.
+
+Grids are (channels, z, y, x) device arrays, with a z of 1 for a 2-D image.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.cuda import card
+from fuzzyseg.cuda.intake import CardPixels
+from fuzzyseg.cuda.rules import on_card
+from fuzzyseg.image import colour, neighbours
+from fuzzyseg.image.features import LARGEST, Features
+from fuzzyseg.image.neighbours import as_volume
+from fuzzyseg.image.scene import Scene
+
+lab_of, neighbour_mean_terms = on_card(colour.lab_of), on_card(neighbours.neighbour_mean_terms)
+
+
+def features_on_card(scene: Scene, features: Features) -> Any:
+    """Return the scene's features. Where the mask does not hold they may be anything."""
+    shape = (len(scene.pixels), *(1, *scene.shape)[-3:])
+    if not isinstance(scene.pixels, CardPixels):
+        return cuda.to_device(features.apply(scene.pixels, scene.mask).reshape(shape))
+    pixels = as_volume(scene.pixels.convert(scene.pixels.array), len(scene.shape))
+    out, length = cuda.device_array(shape, np.float32), math.prod(scene.shape)
+    if features.kind == "lab":
+        light = colour.linear(np.divide(pixels, features.white or 1.0, dtype=np.float32))
+        card.launch(to_lab, length, cuda.as_cuda_array(light), out)
+    else:
+        offset, scale = (cuda.to_device(np.array(a)) for a in (features.offset, features.scale))
+        card.launch(to_scaled, length, cuda.as_cuda_array(pixels), offset, scale, out)
+    return out
+
+
+def blend(values: Any, mask: Array | None, reach: Sequence[int], alpha: float) -> tuple[Any, Any]:
+    """Return what `image.neighbours.blend` does, within the mask."""
+    blended = cuda.device_array(values.shape, np.float32)
+    offsets = cuda.device_array(values.shape[1:], np.float32)
+    inside = np.ones((1, 1, 1), bool) if mask is None else mask.reshape(offsets.shape)
+    given = (cuda.to_device(inside), mask is not None, *(0, *reach)[-3:], float(alpha))
+    card.launch(blend_pixels, offsets.size, values, *given, blended, offsets)
+    return blended, offsets
+
+
+@cuda.jit(device=True)
+def place_of(at: int, height: int, width: int) -> tuple[int, int, int]:
+    line = at // width
+    return line // height, line % height, at - line * width
+
+
+@cuda.jit
+def to_scaled(pixels: Array, offset: Array, scale: Array, out: Array) -> None:
+    channels, depth, height, width = out.shape
+    for at in range(cuda.grid(1), depth * height * width, cuda.gridsize(1)):
+        z, y, x = place_of(at, height, width)
+        for j in range(channels):
+            value = (np.float64(pixels[j, z, y, x]) - offset[j]) * scale[j]
+            out[j, z, y, x] = min(max(value, -LARGEST), LARGEST)
+
+
+@cuda.jit
+def to_lab(light: Array, out: Array) -> None:
+    _, depth, height, width = out.shape
+    for at in range(cuda.grid(1), depth * height * width, cuda.gridsize(1)):
+        z, y, x = place_of(at, height, width)
+        lab = lab_of(light[0, z, y, x], light[1, z, y, x], light[2, z, y, x])
+        for j in range(3):
+            out[j, z, y, x] = lab[j]
+
+
+@cuda.jit
+def blend_pixels(
+    values: Array,
+    inside: Array,
+    is_masked: bool,
+    rz: int,
+    ry: int,
+    rx: int,
+    alpha: float,
+    blended: Array,
+    offsets: Array,
+) -> None:
+    channels, depth, height, width = values.shape
+    for at in range(cuda.grid(1), depth * height * width, cuda.gridsize(1)):
+        z, y, x = place_of(at, height, width)
+        if is_masked and not inside[z, y, x]:
+            continue
+        constant = 0.0
+        for j in range(channels):
+            total = squares = count = 0.0
+            for zz in range(max(z - rz, 0), min(z + rz + 1, depth)):
+                for yy in range(max(y - ry, 0), min(y + ry + 1, height)):
+                    for xx in range(max(x - rx, 0), min(x + rx + 1, width)):
+                        if not is_masked or inside[zz, yy, xx]:
+                            value = np.float64(values[j, zz, yy, xx])
+                            total += value
+                            squares += value * value
+                            count += 1
+            own = np.float64(values[j, z, y, x])
+            blended[j, z, y, x], part = neighbour_mean_terms(own, total, squares, count, alpha, 1.0)
+            constant += part
+        offsets[z, y, x] = constant
