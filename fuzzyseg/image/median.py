@@ -27,7 +27,7 @@ def median_filter(planes: Array, mask: Array | None, reach: Sequence[int]) -> Ar
     if len(offsets) == 1:
         return np.where(True if mask is None else mask, planes, 0).astype(np.float32)
     swaps = _median_network(len(offsets))
-    (starts,) = lattice.blocks(mask)
+    starts = lattice.blocks(mask)
     filtered = np.empty(planes.shape, np.float32)
     medians = np.zeros((1, lattice.size), np.float32)
 
@@ -35,7 +35,7 @@ def median_filter(planes: Array, mask: Array | None, reach: Sequence[int]) -> Ar
         _medians(values, offsets, swaps, starts[first:last], bank(len(offsets)), medians)
 
     for plane, out in zip(planes, filtered, strict=True):
-        values = lattice.flatten(plane[None], np.nan, np.float32, mask)
+        values = lattice.flatten(plane[None], np.nan, mask)
         split_range(run, len(starts), _THREAD_SWAPS // (LANES * len(swaps)))
         lattice.to_grid(medians[0], out)
     return filtered

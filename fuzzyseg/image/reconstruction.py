@@ -29,10 +29,10 @@ def open_then_close(planes: Array, mask: Array | None, reach: Sequence[int]) -> 
     lattice = Lattice(planes.shape[1:], reach)
     window = lattice.offsets[0]
     touching = window[np.abs(lattice.moves).max(axis=1, initial=0) == 1]
-    (starts,) = lattice.blocks(mask)
+    starts = lattice.blocks(mask)
 
     def simplify(plane: Array) -> Array:
-        values = lattice.flatten(plane[None], -np.inf, np.float32, mask)
+        values = lattice.flatten(plane[None], -np.inf, mask)
         inside, marker = values > _OUTSIDE, np.full_like(values, _OUTSIDE)
         for _ in ("open", "open the negative"):
             _erode(values, window, starts, marker)

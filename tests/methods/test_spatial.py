@@ -1,7 +1,5 @@
 """The named spatial methods against their equations, written out on the pixel grid."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -43,8 +41,8 @@ class Case:
         return segment(
             *(self.image, 3),
             **{"method": method, "radius": self.radius, "spacing": self.spacing, "m": self.m},
-            **{"mask": self.mask, "channel_axis": 0, "features": "raw", "init": self.start},
-            **{"alpha": ALPHA, "tol": 0, "max_iter": ITERATIONS, **options},
+            **{"mask": self.mask, "channel_axis": 0, "features": "raw"},
+            **{"init": self.start, "alpha": ALPHA, "tol": 0, "max_iter": ITERATIONS, **options},
         )
 
     def around(self, samples, with_self=False):
@@ -56,12 +54,6 @@ class Case:
 
     def means(self, u, x):
         return u**self.m @ x.T / (u**self.m).sum(axis=1, keepdims=True)
-
-    def first_memberships(self):
-        """FLICM and RFCM start from FCM-S at the strength that the noise calls for."""
-        alpha = self.segment("fcm_s", alpha="auto").choices["alpha"]
-        d = equations.squared_distances(self.x, self.start)
-        return equations.memberships(d + alpha * self.neighbour_mean(d), self.m)
 
     def neighbour_mean(self, samples):
         near = self.around(samples)[1]
@@ -127,34 +119,39 @@ def test_frfcm_reconstructs_clusters_and_takes_medians(case, dtype):
     case.check(case.segment("frfcm"), centres, medians / medians.sum(axis=0))
 
 
-@few
-@given(cases)
-def test_flicm_follows_krinidis_and_chatzis(case):
-    centres, u = case.start, case.first_memberships()
-    for _ in range(ITERATIONS):
-        d = equations.squared_distances(case.x, centres)
-        moves, near = case.around((1 - u) ** case.m * d)
-        distances = np.linalg.norm(moves * case.spacing, axis=1) / min(case.spacing)
-        u = equations.memberships(d + np.nansum(near.T / (1 + distances), axis=-1).T, case.m)
-        centres = case.means(u, case.x)
-    case.check(case.segment("flicm"), centres, u)
+def flicm_cost(case, u, d):
+    moves, near = case.around((1 - u) ** case.m * d)
+    distances = np.linalg.norm(moves * case.spacing, axis=1) / min(case.spacing)
+    return d + np.nansum(near.T / (1 + distances), axis=-1).T
 
 
+def rfcm_cost(case, u, d):
+    moves, near = case.around((u**case.m).sum(axis=0) - u**case.m)
+    beta = ALPHA * np.mean(estimate_noise(case.image, case.mask) ** 2) / len(moves)
+    return d + beta * np.nansum(near, axis=0)
+
+
+@pytest.mark.parametrize(("method", "cost"), [("flicm", flicm_cost), ("rfcm", rfcm_cost)])
 @few
-@given(cases)
-def test_rfcm_follows_pham_one_colour_at_a_time(case):
-    centres, u = case.start, case.first_memberships()
-    period = np.add(case.reach, 1)
-    variance = np.mean(estimate_noise(case.image, case.mask) ** 2)
-    for _ in range(ITERATIONS):
-        for colour in product(*map(range, period)):
-            moves, near = case.around((u**case.m).sum(axis=0) - u**case.m)
-            cost = equations.squared_distances(case.x, centres)
-            cost += ALPHA * variance / len(moves) * np.nansum(near, axis=0)
-            turn = (np.argwhere(case.mask) % period == colour).all(axis=1)
-            u[:, turn] = equations.memberships(cost, case.m)[:, turn]
-        centres = case.means(u, case.x)
-    case.check(case.segment("rfcm"), centres, u)
+@given(case=cases, hurried=st.booleans())
+def test_flicm_and_rfcm_end_where_their_equations_change_nothing(method, cost, case, hurried):
+    init = "spread" if hurried else case.start
+    result = case.segment(method, init=init, tol=1e-5, max_iter=5000)
+    assert result.converged
+    u = result.memberships[:, case.mask].astype(float)
+    d = equations.squared_distances(case.x, result.centers)
+    case.check(result, case.means(u, case.x), equations.memberships(cost(case, u, d), case.m))
+
+
+def test_flicm_finds_what_the_published_iteration_finds():
+    case = Case(((64, 90), (1, 1), 1, (1, 1)), 1, 0.9, 2.0, 0)
+    case.image = paint(BANDS, noise=30)[None]
+    x, centres = case.image[:, case.mask], np.array([[60.0], [130], [190]])
+    u = equations.memberships(equations.squared_distances(x, centres))
+    for _ in range(60):
+        u = equations.memberships(flicm_cost(case, u, equations.squared_distances(x, centres)))
+        centres = case.means(u, x)
+    case.check(case.segment("flicm", init="spread", tol=1e-5, max_iter=300), centres, u)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -198,7 +195,7 @@ class TestEveryMethod:
 
     def test_the_thread_count_changes_no_bit(self, method):
         image = paint(three_regions((700, 800)), noise=25).astype(np.float32)
-        one, two = (segment(image, 4, method=method, workers=n, max_iter=3) for n in (1, 2))
+        one, two = (segment(image, 4, method=method, workers=n, max_iter=8) for n in (1, 2))
         np.testing.assert_array_equal(one.memberships, two.memberships)
 
 
