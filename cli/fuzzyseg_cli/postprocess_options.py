@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
@@ -64,8 +63,3 @@ def postprocess_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def pop_steps(options: dict[str, Any]) -> Steps:
-    """Remove the post-processing options from a command's arguments, and check them."""
-    return Steps(**{field.name: options.pop(field.name) for field in fields(Steps)})

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.maps import channels_first
+from fuzzyseg.postprocess.inputs import channels_first
 from fuzzyseg.postprocess.regions import border_values
 
 

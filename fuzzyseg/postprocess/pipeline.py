@@ -76,7 +76,7 @@ def _find_objects(result: Segmentation, steps: Steps) -> tuple[Array, dict[str, 
             memberships,
             steps.objects,
             neck=steps.neck,
-            min_size=steps.min_size,
+            min_size=steps.min_size or None,
             spacing=image.spacing,
         )
         table = postprocess.measure_objects(

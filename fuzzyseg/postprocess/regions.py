@@ -8,8 +8,9 @@ from skimage.measure import label as label_regions
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import kernel
+from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
-from fuzzyseg.postprocess.maps import as_memberships, padded_neighbours, unpadded
+from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.steps import check_class, check_count
 
 # Memberships are ranked to this precision, which makes the queue linear in time.
@@ -33,16 +34,17 @@ def remove_islands(memberships: ArrayLike, min_size: int) -> Array:
     del regions
     pixels = np.flatnonzero(in_island)
 
-    state = np.pad(labels, 1).astype(np.int32)
-    unpadded(state)[in_island] = ~np.arange(len(pixels), dtype=np.int32)
-    moves, offsets = padded_neighbours(labels.shape)
-    faces = offsets[np.abs(moves).sum(axis=1) == 1]
+    lattice = Lattice(labels.shape)
+    state = np.zeros(lattice.size, np.int32)
+    lattice.view(state)[...] = labels
+    lattice.view(state)[in_island] = ~np.arange(len(pixels), dtype=np.int32)
+    faces = lattice.offsets[0, np.abs(lattice.moves).sum(axis=1) == 1]
     preference = maps.reshape(len(maps), -1).take(pixels, axis=1)
     joined = np.zeros(len(pixels), np.int32)
     # A pixel is queued again only for a better class, offered by another neighbour.
     queue = np.empty((len(pixels) * min(len(maps), len(faces)), 2), np.int32)
     ends = np.full((_LEVELS + 1, 2), -1, np.int32)
-    _grow(state.ravel(), np.flatnonzero(state < 0), faces, preference, joined, queue, ends)
+    _grow(state, np.flatnonzero(state < 0), faces, preference, joined, queue, ends)
     return _reassign(maps, pixels[joined > 0], joined[joined > 0])
 
 

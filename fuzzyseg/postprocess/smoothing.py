@@ -13,7 +13,7 @@ from fuzzyseg.image.guided import guided_filter
 from fuzzyseg.image.neighbours import window_reach
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.maps import as_memberships, channels_first
+from fuzzyseg.postprocess.inputs import as_memberships, channels_first
 from fuzzyseg.postprocess.steps import check_count
 
 # A window whose values spread this many times more than those within a class holds an edge.

@@ -20,7 +20,8 @@ class Steps:
     smooth
         Radius of the edge-aware smoothing, in pixels along the finest axis; 0 for none.
     min_size
-        Regions and objects with fewer pixels than this are removed.
+        Regions and objects with fewer pixels than this are removed. At 0, only specks are left
+        out of the objects; 1 keeps those too.
     fill_holes, max_hole_size
         The class whose holes are filled, and the most pixels that a hole may have.
     uncertainty, min_membership

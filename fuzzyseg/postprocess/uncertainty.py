@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.image.memberships import per_pixel
-from fuzzyseg.postprocess.maps import as_memberships
+from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.steps import MIN_MEMBERSHIP, check_share
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +13,10 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import inline, kernel
 from fuzzyseg.engine.threads import split_range
 from fuzzyseg.image.distance import distance_to
+from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.maps import as_memberships, padded_neighbours
+from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.regions import find_holes
 from fuzzyseg.postprocess.steps import NECK, check_class, check_count, check_share
 
@@ -22,6 +24,7 @@ from fuzzyseg.postprocess.steps import NECK, check_class, check_count, check_sha
 _RIPPLE = 0.55
 # Holes of up to this many pixels are noise or dead pixels, and no reason for a cut.
 _PINHOLE = 4
+_SPECK_PIXELS, _SPECK_SHARE = 10, 0.1
 _GRAIN = 1 << 15
 
 
@@ -30,39 +33,52 @@ def split_objects(
     label: int | None = None,
     *,
     neck: float = NECK,
-    min_size: int = 0,
+    min_size: int | None = None,
     spacing: Sequence[float] | None = None,
 ) -> Array:
     """Number the objects of class `label` (the last, by default) from 1; the rest is 0.
 
     A shape is cut where it narrows to less than `neck` times the width of the thinner side, so
     objects of any size are split alike, and `neck=0` gives connected components. A part of fewer
-    than `min_size` pixels joins its neighbour, or is left out if it has none.
+    than `min_size` pixels joins its neighbour, or is left out if it has none. By default that is
+    10 pixels, or a tenth of the typical object if that is less; 1 keeps everything.
     """
     maps = as_memberships(memberships)
     label = len(maps) if label is None else label
     check_class("label", label, len(maps))
     check_share("neck", neck)
-    check_count("min_size", min_size, 0)
+    if min_size is not None:
+        check_count("min_size", min_size, 0)
     inside = top_class(maps) == label
     steps = check_spacing(spacing, inside.ndim)
     steps /= steps.min()
 
-    heights = np.pad(_depth(inside, steps), 1).ravel()
-    places = np.flatnonzero(np.pad(inside, 1))
-    moves, offsets = padded_neighbours(inside.shape)
-    lengths = np.linalg.norm(moves * steps, axis=1).astype(np.float32)
+    lattice = Lattice(inside.shape)
+    (heights,), (offsets,) = lattice.flatten(_depth(inside, steps)[None]), lattice.offsets
+    places = np.flatnonzero(heights > 0)
+    lengths = np.linalg.norm(lattice.moves * steps, axis=1).astype(np.float32)
     basins, summits = _basins(heights, places, offsets, lengths)
     owners = ~basins[places]
     sizes, parents = np.bincount(owners), np.arange(len(summits))
     pairs, levels = _passes(heights, places, offsets[offsets > 0], basins)
-    _merge(pairs, levels, heights[summits], sizes, parents, float(neck), int(min_size))
+    merge = partial(_merge, pairs, levels, heights[summits], sizes, parents, float(neck))
+    merge(0)
+    min_size = _speck_size(sizes) if min_size is None else int(min_size)
+    merge(min_size)
 
-    is_object = (parents == np.arange(len(parents))) & (sizes >= min_size)
+    is_object = sizes >= max(min_size, 1)
     numbers = (np.cumsum(is_object) * is_object).astype(np.min_scalar_type(int(is_object.sum())))
     objects = np.zeros(inside.shape, numbers.dtype)
     objects[inside] = numbers[parents][owners]
     return objects
+
+
+def _speck_size(sizes: Array) -> int:
+    """The typical object is the one that holds the median pixel, which no speckle can sway."""
+    if not len(sizes):
+        return 0
+    typical = np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf")
+    return min(_SPECK_PIXELS, ceil(_SPECK_SHARE * typical))
 
 
 def _depth(inside: Array, steps: Array) -> Array:
@@ -167,17 +183,14 @@ def _merge(
     neck: float,
     min_size: int,
 ) -> None:
-    """Join basins across their passes, highest first, unless the pass is a real neck."""
-    for by_size in range(2):
-        for i in range(len(levels)):
-            low, high = _root(parents, pairs[i, 0]), _root(parents, pairs[i, 1])
-            if low == high:
-                continue
-            if peaks[low] > peaks[high]:
-                low, high = high, low
-            is_wide = levels[i] >= min(neck * peaks[low], peaks[low] - _RIPPLE)
-            if min(sizes[low], sizes[high]) < min_size if by_size else is_wide:
-                parents[low] = high
-                sizes[high] += sizes[low]
+    """Join basins across their passes, highest first, if the pass is wide or a basin small."""
+    for i in range(len(levels)):
+        low, high = _root(parents, pairs[i, 0]), _root(parents, pairs[i, 1])
+        if peaks[low] > peaks[high]:
+            low, high = high, low
+        is_wide = levels[i] >= min(neck * peaks[low], peaks[low] - _RIPPLE)
+        if low != high and (is_wide or min(sizes[low], sizes[high]) < min_size):
+            parents[low] = high
+            sizes[high], sizes[low] = sizes[high] + sizes[low], 0
     for basin in range(len(parents)):
         parents[basin] = _root(parents, basin)

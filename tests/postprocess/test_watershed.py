@@ -48,10 +48,10 @@ def test_a_pinhole_or_dead_pixel_cuts_nothing(value):
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=3), st.integers(0, 99))
 def test_objects_cover_the_class_and_neck_0_gives_its_components(shape, seed):
     maps = random_maps(shape, 3, seed)
-    inside, objects = labels_of(maps) == 1, split_objects(maps, 1)
+    inside, objects = labels_of(maps) == 1, split_objects(maps, 1, min_size=1)
     np.testing.assert_array_equal(objects > 0, inside)
     assert len(np.unique(objects[inside])) == objects.max() == label(objects).max()
-    assert adjusted_rand(split_objects(maps, 1, neck=0), label(inside)) == 1
+    assert adjusted_rand(split_objects(maps, 1, neck=0, min_size=1), label(inside)) == 1
 
 
 def test_small_parts_join_a_neighbour_or_go():
@@ -59,6 +59,15 @@ def test_small_parts_join_a_neighbour_or_go():
     maps = soft(1 + (truth > 0))
     assert split_objects(maps).max() == 3
     np.testing.assert_array_equal(split_objects(maps, min_size=150), (truth == 1) | (truth == 2))
+
+
+def test_specks_are_no_objects_unless_all_objects_are_that_small():
+    labels = np.ones((40, 60))
+    labels[2:4, 2:4] = labels[6:8, 2:4] = labels[30:34, 2:6] = 2
+    assert split_objects(soft(labels)).max() == 3
+    labels[5:35, 20:50] = 2
+    assert split_objects(soft(labels)).max() == 2
+    assert split_objects(soft(labels), min_size=1).max() == 4
 
 
 def test_an_empty_and_a_full_class():

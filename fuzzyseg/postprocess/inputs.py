@@ -1,9 +1,6 @@
-"""Checks and small operations that the post-processing steps share."""
+"""Checks that the post-processing steps share."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,17 +44,3 @@ def channels_first(image: ArrayLike, shape: tuple[int, ...], channel_axis: int |
             "give the image that was segmented, and its channel_axis"
         )
     return np.moveaxis(pixels, axes[0], 0)
-
-
-def padded_neighbours(shape: Sequence[int]) -> tuple[Array, Array]:
-    """Return the moves (n, ndim) to all touching pixels, and the same as flat index offsets.
-
-    The offsets are for `shape` padded by one pixel, so that kernels need no bounds checks.
-    """
-    moves = np.array([move for move in product((-1, 0, 1), repeat=len(shape)) if any(move)])
-    strides = np.cumprod([1, *(length + 2 for length in shape[:0:-1])])[::-1]
-    return moves, moves @ strides
-
-
-def unpadded(padded: Array) -> Array:
-    return padded[(slice(1, -1),) * padded.ndim]
