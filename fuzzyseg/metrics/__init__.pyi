@@ -1,4 +1,6 @@
 from .boundary import hausdorff95 as hausdorff95
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
 from .overlap import Contingency as Contingency
 from .overlap import contingency as contingency
 from .scores import accuracy as accuracy
