@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import is_dask
 from fuzzyseg.engine.threads import use_workers, worker_count
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.layout import count_codes
@@ -97,6 +98,10 @@ class Segmentation:
     @cached_property
     def counts(self) -> Array:
         """The number of pixels in each class."""
+        if is_dask(self.labels):
+            from fuzzyseg.chunked.assignment import count_labels
+
+            return count_labels(self.labels)[1 : self.n_classes + 1]
         # A table for the whole dtype, since the caller may have edited the labels.
         return count_codes(self.labels, 256**self.labels.itemsize)[1 : self.n_classes + 1]
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import supported
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.threads import use_workers
 from fuzzyseg.errors import InputError
@@ -56,6 +57,7 @@ def segment(
     ----------
     image
         An array of any real dtype, or what `fuzzyseg.read` returns. It is never changed.
+        A Dask array gives lazy labels and memberships. A CuPy array stays on its card.
     n_classes
         The number of classes; "auto" picks it. By default 3, or as many as the seeds mark.
     method
@@ -116,12 +118,15 @@ def segment(
         *(n_classes, method, m, alpha, radius, features, position, deep_model, bias),
         *(init, n_init, tol, max_iter, rng, workers, device),
     )
+    if model is not None:
+        model = model if isinstance(model, Model) else Model.load(model)
+        settings = model.settings(settings)
+    settings = supported(settings, image, seeds is not None)
     with use_workers(settings.workers):
         image = as_image(image, channel_axis, spacing)
         scenes, notes = as_scenes(image, mask, seeds)
         if model is not None:
-            model = model if isinstance(model, Model) else Model.load(model)
-            return _apply(model, image, scenes, model.settings(settings), notes)
+            return _apply(model, image, scenes, settings, notes)
         if image.time_axis is not None:
             return _fit_series(image, scenes, settings, notes)
         return _fit(image, scenes[0], settings, notes)

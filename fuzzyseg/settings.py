@@ -12,7 +12,7 @@ from fuzzyseg.methods import METHODS
 
 FEATURES = ("auto", "raw", "lab", "standardized", "texture", "deep")
 STARTS = ("spread", "k-means++", "random")
-DEVICES = ("cpu",)
+DEVICES = ("cpu", "cuda")
 MAX_CLASSES = 1024
 MAX_RADIUS = 50
 MAX_POSITION = 100

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import supported
 from fuzzyseg.engine.fit import count_distinct
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
@@ -100,7 +101,7 @@ def summarize(
     **options: Any,
 ) -> list[Summary]:
     """Do one image's part of `fit_shared`, in any process: one summary per time point."""
-    settings = Settings(n_classes, **options)
+    settings = supported(Settings(n_classes, **options), image)
     with use_workers(settings.workers):
         scenes, _ = as_scenes(as_image(image, channel_axis, spacing), mask)
         return list(summarize_scenes(scenes, settings, normalize))
@@ -126,7 +127,7 @@ def summarize_scenes(
 ) -> Iterable[Summary]:
     """Yield a summary of each scene that has any pixel."""
     for scene in scenes:
-        n_pixels = scene.pixels[0].size if scene.mask is None else np.count_nonzero(scene.mask)
+        n_pixels = scene.n_included
         if not n_pixels:
             continue
         if normalize:

@@ -63,11 +63,10 @@ class Rows:
 
     def draw(self, size: int, rng: np.random.Generator) -> Rows:
         """Return `size` unweighted samples, one from each equal stretch of the total weight."""
-        marks = (np.arange(size) + rng.random(size)) / size
         if not self.weights.size:
-            return self.take(np.minimum((marks * len(self)).astype(np.intp), len(self) - 1))
+            return self.take(even_ranks(len(self), size, rng))
         running = np.cumsum(self.weights, dtype=np.float64)
-        drawn = self.take(np.searchsorted(running, marks * running[-1]))
+        drawn = self.take(np.searchsorted(running, _even_marks(size, rng) * running[-1]))
         return Rows(drawn.values, offsets=drawn.offsets)
 
     def sweep(self, centres: Array, previous: Array, tol: float, m: float) -> Sums:
@@ -132,6 +131,15 @@ def sums_of(totals: Array, n_classes: int, settled: bool) -> Sums:
     total = totals.sum(axis=0)
     by_class = total[:-1].reshape(n_classes, -1)
     return Sums(by_class[:, :-1], by_class[:, -1], float(total[-1]), settled)
+
+
+def even_ranks(length: int, size: int, rng: np.random.Generator) -> Array:
+    """Return which of `length` unweighted samples a draw takes, on every back end."""
+    return np.minimum((_even_marks(size, rng) * length).astype(np.intp), length - 1)
+
+
+def _even_marks(size: int, rng: np.random.Generator) -> Array:
+    return (np.arange(size) + rng.random(size)) / size
 
 
 def single(centres: Array) -> Array:

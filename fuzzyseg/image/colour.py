@@ -30,7 +30,7 @@ def rgb_to_lab(rgb: Array, white: float, out: Array) -> None:
         for channel, plane in zip(rgb, out, strict=True):
             table.take(channel, out=plane, mode="clip")
     else:
-        out[:] = _linear(np.divide(rgb, white, dtype=np.float32))
+        out[:] = linear(np.divide(rgb, white, dtype=np.float32))
     _linear_to_lab(*out)
 
 
@@ -38,19 +38,20 @@ def lab_to_rgb(lab: Array, white: float) -> Array:
     """Return the sRGB values of (3, n) Lab colours."""
     lightness, a, b = lab
     f = (lightness + 16) / 116 + np.array([a / 500, np.zeros_like(a), -b / 200])
-    linear = np.linalg.solve(_TO_XYZ, np.where(f > _KNEE, f**3, 3 * _KNEE**2 * (f - 4 / 29)))
-    curved = 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055
-    return np.maximum(np.where(linear > 0.0031308, curved, 12.92 * linear), 0) * white
+    light = np.linalg.solve(_TO_XYZ, np.where(f > _KNEE, f**3, 3 * _KNEE**2 * (f - 4 / 29)))
+    curved = 1.055 * np.maximum(light, 0) ** (1 / 2.4) - 0.055
+    return np.maximum(np.where(light > 0.0031308, curved, 12.92 * light), 0) * white
 
 
-def _linear(encoded: Array) -> Array:
+def linear(encoded: Array) -> Array:
+    """Undo sRGB's curve, on values from 0 to 1."""
     curved = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
     return np.where(encoded > 0.04045, curved, encoded / 12.92)
 
 
 @cache
 def _linear_table(highest: int, white: float) -> Array:
-    return _linear(np.arange(highest + 1) / white).astype(np.float32)
+    return linear(np.arange(highest + 1) / white).astype(np.float32)
 
 
 @inline
@@ -60,14 +61,18 @@ def _compress(t: np.float32) -> np.float32:
     return root if t > np.float32(_KNEE**3) else line
 
 
+@inline
+def lab_of(r: np.float32, g: np.float32, b: np.float32) -> tuple[np.float32, ...]:
+    """L, a and b of linear red, green and blue."""
+    x = _compress(_TO_XYZ[0, 0] * r + _TO_XYZ[0, 1] * g + _TO_XYZ[0, 2] * b)
+    y = _compress(_TO_XYZ[1, 0] * r + _TO_XYZ[1, 1] * g + _TO_XYZ[1, 2] * b)
+    z = _compress(_TO_XYZ[2, 0] * r + _TO_XYZ[2, 1] * g + _TO_XYZ[2, 2] * b)
+    lightness = np.float32(116) * y - np.float32(16)
+    return lightness, np.float32(500) * (x - y), np.float32(200) * (y - z)
+
+
 @kernel
 def _linear_to_lab(first: Array, second: Array, third: Array) -> None:
     """Turn linear red, green and blue into L, a and b, in place."""
     for i in range(first.size):
-        r, g, b = first[i], second[i], third[i]
-        x = _compress(_TO_XYZ[0, 0] * r + _TO_XYZ[0, 1] * g + _TO_XYZ[0, 2] * b)
-        y = _compress(_TO_XYZ[1, 0] * r + _TO_XYZ[1, 1] * g + _TO_XYZ[1, 2] * b)
-        z = _compress(_TO_XYZ[2, 0] * r + _TO_XYZ[2, 1] * g + _TO_XYZ[2, 2] * b)
-        first[i] = np.float32(116) * y - np.float32(16)
-        second[i] = np.float32(500) * (x - y)
-        third[i] = np.float32(200) * (y - z)
+        first[i], second[i], third[i] = lab_of(first[i], second[i], third[i])

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import backend_of
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.scene import Scene
@@ -24,7 +27,8 @@ def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing =
         image = _from_array(source.data, channel_axis)
         image = replace(image, paths=source.paths, origin=source.origin)
     elif isinstance(source, Image):
-        mask = None if source.mask is None else np.array(source.mask, bool)
+        mask = source.mask
+        mask = mask if mask is None or backend_of(mask) else np.array(mask, bool)
         image = replace(source, data=_own_numbers(source.data), mask=mask)
         if channel_axis not in ("auto", source.channel_axis):
             axis = _channel_axis(image.data, channel_axis)
@@ -45,11 +49,24 @@ def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing =
 
 def as_scenes(image: Image, mask: Any, seeds: Any = None) -> tuple[list[Scene], list[str]]:
     """Return one scene per time point, and sentences on what their masks exclude."""
+    if backend := backend_of(image.data):
+        return resolve_name(f"{backend}.intake:as_scenes")(image, mask)
+    return split_scenes(image, mask, seeds, outside_fill, np.ascontiguousarray)
+
+
+def split_scenes(
+    image: Image,
+    mask: Any,
+    seeds: Any,
+    without_fill: Callable[..., Any],
+    settle: Callable[..., Any],
+) -> tuple[list[Scene], list[str]]:
+    """Do `as_scenes` with a back end's `outside_fill`, and its way to `settle` a mask's values."""
     pixels = image.data[None]
     if image.channel_axis is not None:
         pixels = np.moveaxis(image.data, image.channel_axis, 0)
     axis = frame_axis(image)
-    keep, notes = _resolve_mask(image, pixels, mask, axis)
+    keep, notes = _resolve_mask(image, pixels, mask, without_fill, settle)
     if seeds is not None:
         from fuzzyseg.image.strokes import as_seeds
 
@@ -90,14 +107,15 @@ def name_of(image: Image) -> str:
 
 
 def _own_numbers(source: Any) -> Array:
-    data = np.asarray(source)
+    is_remote = backend_of(source) is not None
+    data = source if is_remote else np.asarray(source)
     if data.dtype.kind not in "biuf":
         hint = "; open a file with fuzzyseg.read" if data.ndim == 0 else ""
         raise InputError(f"the image must hold real numbers, not {data.dtype}{hint}")
     if not data.size:
         raise InputError(f"the image is empty: its shape is {data.shape}")
     working = {"b1": "u1", "f2": "f4", "f16": "f8"}.get(data.dtype.str[1:], data.dtype.str[1:])
-    return data.astype(working)
+    return data if is_remote and data.dtype == working else data.astype(working)
 
 
 def _from_array(source: Any, channel_axis: ChannelAxis) -> Image:
@@ -147,7 +165,8 @@ def _white(data: Array) -> float | None:
     if data.dtype.kind != "f":
         return None
     # Resampling overshoots a little.
-    low, high = np.fmin.reduce(data, axis=None), np.fmax.reduce(data, axis=None)
+    ends = (np.nanmin, np.nanmax) if backend_of(data) else (np.fmin.reduce, np.fmax.reduce)
+    low, high = (end(data, axis=None) for end in ends)
     return 1.0 if low >= -0.1 and high <= 1.1 else None
 
 
@@ -161,16 +180,20 @@ def _on_grid(grid: Array, name: str, shape: tuple[int, ...], time_axis: int | No
 
 
 def _resolve_mask(
-    image: Image, pixels: Array, mask: Any, time_axis: int | None
+    image: Image,
+    pixels: Array,
+    mask: Any,
+    without_fill: Callable[..., Any],
+    settle: Callable[..., Any],
 ) -> tuple[Array | None, list[str]]:
-    shape = pixels.shape[1:]
+    shape, time_axis = pixels.shape[1:], frame_axis(image)
     kept_by: dict[str, Array | None] = {}
     if pixels.dtype.kind == "f":
         kept_by["that are NaN or infinite"] = np.isfinite(pixels).all(axis=0)
     if mask is None:
         pass
     elif not isinstance(mask, str):
-        given = np.asarray(mask)
+        given = mask if backend_of(mask) and backend_of(pixels) else np.asarray(mask)
         chosen = given if given.dtype == bool else (given != 0) & (given == given)
         kept_by["outside the mask"] = _on_grid(chosen, "mask", shape, time_axis)
         if not chosen.any():
@@ -178,7 +201,9 @@ def _resolve_mask(
     elif mask == "nonzero":
         kept_by["that are zero"] = pixels.any(axis=0)
     elif mask == "auto":
-        kept_by["of constant fill around the data"] = _outside_fill(pixels, time_axis)
+        volumes = pixels[None] if time_axis is None else np.moveaxis(pixels, time_axis + 1, 0)
+        if volumes.ndim == 5 and 1 not in volumes.shape[2:]:
+            kept_by["of constant fill around the data"] = without_fill(volumes, time_axis)
     else:
         raise InputError(f"mask must be an array, 'auto', 'nonzero' or None, not {mask!r}")
     if mask is not None and image.mask is not None:
@@ -187,9 +212,9 @@ def _resolve_mask(
     keep, left, notes = None, pixels[0].size, []
     noun = "voxels" if len(shape) - (time_axis is not None) == 3 else "pixels"
     for reason, kept in kept_by.items():
-        if kept is None or kept.all():
+        if kept is None or (kept := settle(kept)).all():
             continue
-        keep = np.array(kept, order="C") if keep is None else np.logical_and(keep, kept, out=keep)
+        keep = copy(kept) if keep is None else keep & kept
         lost = left - int(np.count_nonzero(keep))
         left -= lost
         if not left:
@@ -199,14 +224,13 @@ def _resolve_mask(
     return keep, notes
 
 
-def _outside_fill(pixels: Array, time_axis: int | None) -> Array | None:
-    """Return where a volume, or each volume of a series, holds data and not constant fill."""
-    volumes = pixels[None] if time_axis is None else np.moveaxis(pixels, time_axis + 1, 0)
-    if volumes.ndim != 5 or 1 in volumes.shape[2:]:
-        return None
+def outside_fill(
+    volumes: Array, time_axis: int | None, find: Callable[[Array], Array | None] | None = None
+) -> Array | None:
+    """Return where (frames, channels, z, y, x) volumes hold data and not constant fill."""
     from fuzzyseg.image.fill import find_fill
 
-    fills = [find_fill(volume) for volume in volumes]
+    fills = [(find or find_fill)(volume) for volume in volumes]
     if all(fill is None for fill in fills):
         return None
     kept = [np.ones(volumes.shape[2:], bool) if fill is None else ~fill for fill in fills]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -55,5 +55,9 @@ def even_gain(sample: Array, white: float | None, centres: Array | None = None) 
 
 def with_gain(scene: Scene, gain: Array) -> Scene:
     """Return the scene with each channel multiplied by its gain."""
-    factors = gain.astype(np.float32).reshape(-1, *(1,) * len(scene.shape))
-    return replace(scene, pixels=np.multiply(scene.pixels, factors, dtype=np.float32))
+    return scene.mapped(partial(_multiply, gain.astype(np.float32)))
+
+
+def _multiply(gain: Array, pixels: Array) -> Array:
+    factors = np.asarray(gain.reshape(-1, *(1,) * (pixels.ndim - 1)), like=pixels)
+    return np.multiply(pixels, factors, dtype=np.float32)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.engine.fit import count_distinct
 
 _SAMPLE = 4096
+_MANY_CANDIDATES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,9 @@ class Scene:
         Painted labels, 0 = unknown, or None.
     """
 
+    # The package that prepares this kind of scene, if its pixels are not in memory; see remote.py.
+    backend: ClassVar[str | None] = None
+
     pixels: Array
     mask: Array | None = None
     spacing: tuple[float, ...] = ()
@@ -44,10 +51,20 @@ class Scene:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.pixels.shape[1:])
 
+    @property
+    def n_included(self) -> int:
+        return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
+
+    def mapped(self, function: Callable[[Array], Array]) -> Scene:
+        """Return the scene through a function of each pixel on its own."""
+        return replace(self, pixels=function(self.pixels))
+
     def bounds(self) -> tuple[slice, ...]:
         """Return the smallest box that holds the mask."""
         if self.mask is None:
             return tuple(slice(0, length) for length in self.shape)
+        if not isinstance(self.mask, np.ndarray):
+            return self.mask.bounds
         box, rest = [], self.mask
         for _ in self.shape:
             used = np.flatnonzero(rest.reshape(len(rest), -1).any(axis=1))
@@ -70,12 +87,15 @@ class Scene:
 
     def sample_points(self, size: int = _SAMPLE) -> tuple[Array, ...]:
         """Return the indices, per axis, of up to `size` pixels from all over the mask."""
-        total = self.pixels[0].size
-        inside = total if self.mask is None else int(np.count_nonzero(self.mask))
-        index = spread_indices(total, size * total // max(inside, 1))
-        if self.mask is not None:
-            index = index[self.mask.ravel()[index]]
-        return np.unravel_index(index, self.shape)
+        inside, box = max(self.n_included, 1), tuple(slice(0, length) for length in self.shape)
+        if size * math.prod(self.shape) // inside > _MANY_CANDIDATES:  # A small part of much.
+            box = self.bounds()
+        extent = [int(side.stop - side.start) for side in box]
+        index = spread_indices(math.prod(extent), size * math.prod(extent) // inside)
+        places = zip(np.unravel_index(index, np.maximum(extent, 1)), box, strict=True)
+        points = tuple(along + side.start for along, side in places)
+        kept = slice(None) if self.mask is None else self.mask[points]
+        return tuple(along[kept] for along in points)
 
     def count_distinct(self, limit: int) -> int:
         """Count the distinct pixel values in the mask, stopping at `limit`."""

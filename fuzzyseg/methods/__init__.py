@@ -48,6 +48,9 @@ def prepare_unseeded(task: Task) -> Problem:
 
 
 def apply_method(task: Task) -> Problem:
-    """Hand an image to the method that its settings name."""
-    problem: Problem = resolve_name(METHODS[task.settings.method])(task)
+    """Hand an image to the method that its settings name, or to the back end that runs it."""
+    settings = task.settings
+    backend = task.scene.backend or (settings.device == "cuda" and "fuzzyseg.cuda")
+    name = f"{backend}.problem:prepare" if backend else METHODS[settings.method]
+    problem: Problem = resolve_name(name)(task)
     return problem
