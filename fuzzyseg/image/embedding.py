@@ -8,12 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.image.scene import Scene
 
 _TEXTURE_COMPONENTS = 8
-_DEEP_COMPONENTS = 8
+_DEEP_COMPONENTS = 12
 # The spread of colour beside that of the deep features, which know objects but not their edges.
-_DEEP_COLOUR = 0.7
+_DEEP_COLOUR = 0.5
 _RIDGE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Scene):
+    """An image whose channels are features. Those in `sharp` show where its edges are."""
+
+    sharp: range = range(0)
 
 
 class Described(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.image.resample import blur
 from fuzzyseg.image.scene import Scene
 
-# The highest cost of a merge, over the image's side × standard deviation × mean gradient.
-_COST_LIMIT = 0.05
+# The highest cost of a merge, over the image's side × variance × mean gradient².
+_COST_LIMIT = 0.075
 _SHARE_PER_ROUND = 0.5
+# The weight, in standard deviations of the image, of a region's roughness over the usual one.
+_ROUGHNESS = 0.5
 # A smaller image has too few basins to choose from, so its merging starts from the pixels.
 _FEWEST_PIXELS = 1 << 14
 
@@ -29,12 +31,12 @@ class Regions:
     """
 
     sizes: Array
-    sums: Array
+    sums: Array | list[Array]
     paint: Array
 
     @property
     def means(self) -> Array:
-        return np.asarray(self.sums / self.sizes)
+        return np.asarray(np.divide(self.sums, self.sizes))
 
     def merged(self, new: Array) -> Regions:
         """Return the regions that result when region i becomes part of `new[i]`."""
@@ -62,38 +64,43 @@ class _Borders:
         return _Borders(*np.divmod(keys, count), *totals)
 
 
-def find_superpixels(scene: Scene, strength: float, fewest: int) -> tuple[Array, Regions]:
+def find_superpixels(
+    scene: Scene, edges: Scene, strength: float, fewest: int
+) -> tuple[Array, Regions]:
     """Return the region of each included pixel, in C order, and the regions.
 
     Neighbours a and b, with sizes n, means μ, a border of area L and a mean gradient g on it,
     merge in the order of the cost
 
-        n_a n_b / (n_a + n_b) · |μ_a − μ_b| · g / L
+        n_a n_b / (n_a + n_b) · |μ_a − μ_b|² · g² / L
 
     until it passes a limit in proportion to `strength`, or `fewest` regions are left. The limit
     follows the mean gradient, so clutter is absorbed while small objects on plain ground stay.
-    The pixels must be float32 features, 0 outside the mask.
+    The means are those of `scene` and of the gradient, which is that of `edges`. Both scenes hold
+    float32 features that are 0 outside the mask.
     """
     inside = np.ones(scene.shape, bool) if scene.mask is None else scene.mask
     steps = np.divide(scene.spacing, min(scene.spacing))
-    gradient = _gradient(scene, steps)
+    gradient = _gradient(edges, steps)
     count = int(np.count_nonzero(inside))
     pixel = np.full(scene.shape, -1)
     pixel[inside] = np.arange(count)
     strokes = np.zeros(count, np.uint8) if scene.seeds is None else scene.seeds[inside]
     values = scene.pixels.reshape(-1, count) if scene.mask is None else scene.pixels[:, inside]
     region_of = pixel[inside] if count < _FEWEST_PIXELS else _basins(gradient, pixel)
-    regions = Regions(np.ones(count), values, strokes).merged(region_of)
+    heights, variance = gradient[inside], float(scene.sample().var(axis=1).sum())
+    usual = float(heights.mean()) or 1.0
+    roughness = heights * (_ROUGHNESS * math.sqrt(variance) / usual)
+    regions = Regions(np.ones(count), [*values, roughness], strokes).merged(region_of)
     pixel[inside] = region_of
     borders = _borders(pixel, gradient, steps).merged(np.arange(len(regions.sizes)))
 
     side = count ** (1 / max(sum(length > 1 for length in scene.shape), 1))
-    spread = math.sqrt(scene.sample().var(axis=1).sum())
-    limit = strength * _COST_LIMIT * side * spread * float(gradient[inside].mean())
+    limit = strength * _COST_LIMIT * side * variance * usual**2
     final = np.arange(len(regions.sizes))
     while (new := _merge_round(regions, borders, limit, fewest)) is not None:
         regions, borders, final = regions.merged(new), borders.merged(new), new[final]
-    return final[region_of], regions
+    return final[region_of], replace(regions, sums=regions.sums[:-1])
 
 
 def _gradient(scene: Scene, steps: Array) -> Array:
@@ -151,8 +158,8 @@ def _merge_round(regions: Regions, borders: _Borders, limit: float, fewest: int)
     """
     count, one, other = len(regions.sizes), borders.one, borders.other
     sizes, paint = regions.sizes, regions.paint
-    contrast = np.sqrt(sum((row[one] - row[other]) ** 2 for row in regions.means))
-    cost = contrast * borders.gradient / borders.area**2 / (1 / sizes[one] + 1 / sizes[other])
+    contrast = sum((row[one] - row[other]) ** 2 for row in regions.means)
+    cost = contrast * borders.gradient**2 / borders.area**3 / (1 / sizes[one] + 1 / sizes[other])
     # A painted region takes in the unpainted one; otherwise the larger takes in the smaller.
     rank = sizes + (paint > 0) * sizes.sum()
     flip = rank[one] > rank[other]

@@ -16,7 +16,7 @@ from fuzzyseg.image.scene import Scene
 
 _OCTAVES = 4
 # The window is a Gaussian whose σ covers this many pixels, or this share of a large image's side.
-_WINDOW_PIXELS, _WINDOW_SHARE = 144, 1 / 48
+_WINDOW_PIXELS, _WINDOW_SHARE = 121, 1 / 48
 _LARGEST_SHARE = 1 / 16
 _CELLS_PER_SIGMA = 2.5
 _LAG_CELLS = 6

@@ -13,7 +13,7 @@ from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.deep import describe_patches
-from fuzzyseg.image.embedding import Described, Embedding, places_of
+from fuzzyseg.image.embedding import Derived, Described, Embedding, places_of
 from fuzzyseg.image.features import Features
 from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.resample import cells_of, resize, shrink, working_shape
@@ -29,6 +29,8 @@ from fuzzyseg.settings import Settings
 _AUTO_METHODS = {"texture": "fcm", "deep": "superpixel"}
 _APPEARANCE_SAMPLE = 1 << 14
 _DEEP_EDGE_RADIUS = 6
+# Deep features hold an object together, so its regions may merge further than by colour.
+_DEEP_MERGING = 4.0
 
 
 def embedded(task: Task) -> EmbeddedProblem:
@@ -55,7 +57,9 @@ def embedded(task: Task) -> EmbeddedProblem:
     coarse = shrink(full, shape)
     reduced = np.array([resize(plane, shape) for plane in embedding.reduce(descriptors)])
     channels = embedding.join(reduced, coarse.pixels, places_of(shape, coarse.spacing))
-    inner = apply_method(_inner_task(task, replace(coarse, pixels=channels)))
+    sharp = range(len(reduced), len(reduced) + len(values) * bool(embedding.colour))
+    derived = Derived(channels, coarse.mask, coarse.spacing, seeds=coarse.seeds, sharp=sharp)
+    inner = apply_method(_inner_task(task, derived))
     return EmbeddedProblem(
         *(task, inner.rows, inner.layout, _steps(settings, inner), inner.notes),
         inner.cost_scale * values[0].size / channels[0].size,
@@ -170,6 +174,8 @@ def _inner_task(task: Task, derived: Scene) -> Task:
     method = task.steps.get("method", settings.method)
     if method == "auto":
         method = _AUTO_METHODS.get(settings.features, "fcm_s")
+    if (settings.features, method, settings.alpha) == ("deep", "superpixel", "auto"):
+        settings = replace(settings, alpha=_DEEP_MERGING)
     settings = replace(settings, method=method, features="raw", position=0, bias=False)
     return Task(derived, Features("raw", (0.0,) * width, (1.0,) * width), settings, task.steps)
 

@@ -142,7 +142,7 @@ def _strokes(scene: Scene) -> tuple[Array, Array]:
 
 
 def _samples(problem: Problem) -> tuple[Array, Appearance, Appearance]:
-    """Return the labels of a sample from each class's strokes, that sample, and one from all over."""
+    """Return a sample of each class's strokes, after its labels, and a sample from all over."""
     scene = problem.task.scene
     where, labels = _strokes(scene)
     if len(where) > _PAINTED_SAMPLE:

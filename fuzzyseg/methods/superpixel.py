@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fuzzyseg.engine.fit import count_distinct
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.errors import InputError
+from fuzzyseg.image.embedding import Derived
 from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.resample import shrink, working_shape
 from fuzzyseg.image.scene import Scene
@@ -20,6 +21,8 @@ from fuzzyseg.methods.problem import Assignment, Problem, Task
 
 _FEWEST_REGIONS = 12
 _EDGE_RADIUS = 2
+# Shadows change lightness more than hue, so it counts for less in finding the regions.
+_LIGHTNESS = 0.5
 
 
 def superpixel(task: Task) -> Problem:
@@ -30,11 +33,22 @@ def superpixel(task: Task) -> Problem:
     coarse = shrink(full, working_shape(full))
     alpha = 1.0 if settings.alpha == "auto" else settings.alpha
     fewest = max(_FEWEST_REGIONS, 0 if settings.n_classes == "auto" else 2 * settings.n_classes)
-    region_of, regions = find_superpixels(coarse, alpha, fewest)
-    rows = Rows(regions.means, regions.sizes)
+    weights = np.ones((len(values), 1), np.float32)
+    weights[0] = _LIGHTNESS if task.features.kind == "lab" else 1
+    weighted = replace(coarse, pixels=(coarse.pixels.T * weights.T).T)
+    region_of, regions = find_superpixels(weighted, _edges(weighted, scene), alpha, fewest)
+    rows = Rows(regions.means / weights, regions.sizes)
     layout = Layout(coarse.shape, coarse.mask, region_of.astype(np.uint32))
     pixels_per_cell = values[0].size / coarse.pixels[0].size
+    coarse, full = _edges(coarse, scene), _edges(full, scene)
     return _OnRegions(task, rows, layout, cost_scale=pixels_per_cell, coarse=coarse, full=full)
+
+
+def _edges(features: Scene, scene: Scene) -> Scene:
+    """Return the channels of a scene's features that show its edges."""
+    if isinstance(scene, Derived) and scene.sharp:
+        return replace(features, pixels=features.pixels[scene.sharp.start : scene.sharp.stop])
+    return features
 
 
 @dataclass(eq=False, kw_only=True)
