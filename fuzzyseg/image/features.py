@@ -16,7 +16,7 @@ from fuzzyseg.image.scene import Scene
 
 _STRIP = 1 << 16
 # Features are clipped here so that squares of no-data values such as −3e38 stay finite.
-_LARGEST = 2.0**40
+LARGEST = 2.0**40
 # A noise-free channel counts as having this share of its spread as noise.
 _LEAST_NOISE = 0.01
 
@@ -121,7 +121,7 @@ class Features:
             centred = np.subtract(channel, offset, dtype=exact)
             np.multiply(centred, scale, out=plane, casting="same_kind")
         if pixels.dtype.itemsize > 2:
-            np.clip(out, -_LARGEST, _LARGEST, out=out)
+            np.clip(out, -LARGEST, LARGEST, out=out)
 
 
 def resolve_kind(scene: Scene, kind: str) -> str:

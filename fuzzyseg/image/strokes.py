@@ -42,7 +42,7 @@ def number_paints(layer: Array, opaque: Array | None, name: str) -> tuple[Array,
     The paper is 0: what is not `opaque` or, if all is, the commonest colour. So are the blends
     that a smooth brush leaves where it meets the paper or another paint.
     """
-    has_paper = opaque is None or opaque.all()
+    has_paper = opaque is None or bool(opaque.all())
     painted = np.ones(layer.shape[:-1], bool) if opaque is None else opaque
     red, green, blue = _eight_bits(layer[painted]).T
     keys = red.astype(np.uint32) << 16 | green.astype(np.uint32) << 8 | blue
