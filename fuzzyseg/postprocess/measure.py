@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.spacing import check_spacing
+from fuzzyseg.postprocess.components import border_faces
 from fuzzyseg.postprocess.inputs import channels_first
-from fuzzyseg.postprocess.regions import border_values
 
 
 def measure_objects(
@@ -49,7 +49,9 @@ def measure_objects(
     for axis, along in enumerate(np.indices(labels.shape, sparse=True)):
         positions = np.broadcast_to(along, labels.shape)[inside]
         table[f"centroid_{axis}"] = np.bincount(rows, positions) / counts
-    table["on_border"] = np.isin(numbers, border_values(labels))
+    table["on_border"] = np.isin(
+        numbers, np.concatenate([labels[face].ravel() for face in border_faces(labels.shape)])
+    )
     for number, channel in enumerate(pixels, 1):
         values = channel[inside].astype(float)
         total = np.bincount(rows, values)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from skimage.measure import label as label_regions
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import kernel
 from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
+from fuzzyseg.postprocess.components import Components
 from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.steps import check_class, check_count
 
@@ -27,17 +27,15 @@ def remove_islands(memberships: ArrayLike, min_size: int) -> Array:
     maps = as_memberships(memberships)
     check_count("min_size", min_size, 0)
     labels = top_class(maps)
-    regions = label_regions(labels, connectivity=1)
-    is_small = np.bincount(regions.ravel()) < min_size
-    is_small[0] = False
-    in_island = is_small[regions]
-    del regions
-    pixels = np.flatnonzero(in_island)
+    regions = Components(labels)
+    pixels = regions.pixels((regions.sizes < min_size) & (regions.values > 0))
 
     lattice = Lattice(labels.shape)
     state = np.zeros(lattice.size, np.int32)
     lattice.view(state)[...] = labels
-    lattice.view(state)[in_island] = ~np.arange(len(pixels), dtype=np.int32)
+    lattice.view(state)[np.unravel_index(pixels, labels.shape)] = ~np.arange(
+        len(pixels), dtype=np.int32
+    )
     faces = lattice.offsets[0, np.abs(lattice.moves).sum(axis=1) == 1]
     preference = maps.reshape(len(maps), -1).take(pixels, axis=1)
     joined = np.zeros(len(pixels), np.int32)
@@ -58,25 +56,16 @@ def fill_holes(memberships: ArrayLike, label: int, max_size: int | None = None) 
     if max_size is not None:
         check_count("max_size", max_size, 1)
     labels = top_class(maps)
-    pixels = np.flatnonzero(find_holes(labels == label, max_size) & (labels > 0))
+    pixels = find_holes(labels == label, max_size)
+    pixels = pixels[labels.ravel()[pixels] > 0]
     return _reassign(maps, pixels, np.full(len(pixels), label))
 
 
 def find_holes(shape: Array, max_size: int | None = None) -> Array:
-    """Mark the regions outside a boolean `shape` that do not reach the image's border."""
-    regions, count = label_regions(~shape, connectivity=1, return_num=True)
-    is_hole = np.ones(count + 1, bool)
-    if max_size is not None:
-        is_hole = np.bincount(regions.ravel()) <= max_size
-    is_hole[0] = False
-    is_hole[border_values(regions)] = False
-    return is_hole[regions]
-
-
-def border_values(labels: Array) -> Array:
-    """Return the values on the image's border. The flat sides of a single slice are no border."""
-    axes = [axis for axis, length in enumerate(labels.shape) if length > 1] or [0]
-    return np.concatenate([labels.take([0, -1], axis).ravel() for axis in axes])
+    """Return the flat indices of the regions outside `shape` that do not reach the border."""
+    regions = Components(shape)
+    is_small = regions.sizes <= (max_size or np.inf)
+    return regions.pixels(~regions.values & is_small & ~regions.reach_border())
 
 
 def _reassign(maps: Array, pixels: Array, labels: Array) -> Array:

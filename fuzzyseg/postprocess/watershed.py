@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.engine.jit import inline, kernel
+from fuzzyseg.engine.jit import kernel
 from fuzzyseg.engine.threads import split_range
 from fuzzyseg.image.distance import distance_to
 from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
 from fuzzyseg.image.spacing import check_spacing
+from fuzzyseg.postprocess.components import root_of
 from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.regions import find_holes
 from fuzzyseg.postprocess.steps import NECK, check_class, check_count, check_share
@@ -83,7 +84,9 @@ def _speck_size(sizes: Array) -> int:
 
 def _depth(inside: Array, steps: Array) -> Array:
     """Return the distance to the outline, blurred by 0.8 pixels: positive inside, 0 outside."""
-    depth = distance_to(~(inside | find_holes(inside, _PINHOLE)), steps.tolist())
+    outside = ~inside
+    outside.ravel()[find_holes(inside, _PINHOLE)] = False
+    depth = distance_to(outside, steps.tolist())
     np.minimum(depth, steps @ inside.shape, out=depth)
     for axis, step in enumerate(steps.tolist()):
         along = depth.swapaxes(0, axis)
@@ -165,14 +168,6 @@ def _find_passes(
     return count
 
 
-@inline
-def _root(parents: Array, basin: int) -> int:
-    while parents[basin] != basin:
-        parents[basin] = parents[parents[basin]]
-        basin = parents[basin]
-    return basin
-
-
 @kernel
 def _merge(
     pairs: Array,
@@ -185,7 +180,7 @@ def _merge(
 ) -> None:
     """Join basins across their passes, highest first, if the pass is wide or a basin small."""
     for i in range(len(levels)):
-        low, high = _root(parents, pairs[i, 0]), _root(parents, pairs[i, 1])
+        low, high = root_of(parents, pairs[i, 0]), root_of(parents, pairs[i, 1])
         if peaks[low] > peaks[high]:
             low, high = high, low
         is_wide = levels[i] >= min(neck * peaks[low], peaks[low] - _RIPPLE)
@@ -193,4 +188,4 @@ def _merge(
             parents[low] = high
             sizes[high], sizes[low] = sizes[high] + sizes[low], 0
     for basin in range(len(parents)):
-        parents[basin] = _root(parents, basin)
+        parents[basin] = root_of(parents, basin)

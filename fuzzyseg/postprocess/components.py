@@ -1,0 +1,85 @@
+"""Connected regions, found on runs of equal pixels, which are far fewer than the pixels."""
+
+from __future__ import annotations
+
+from math import prod
+
+import numpy as np
+
+from fuzzyseg.arrays import Array
+from fuzzyseg.engine.jit import inline, kernel
+
+
+class Components:
+    """The regions of equal value in `labels`, connected through faces.
+
+    Attributes
+    ----------
+    values, sizes
+        For each run along the last axis: its value, and the number of pixels in its region.
+    """
+
+    def __init__(self, labels: Array) -> None:
+        self._shape, flat = labels.shape, labels.ravel()
+        begins = np.ones(flat.size + 1, bool)
+        np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
+        begins[:: labels.shape[-1]] = True
+        self._bounds = np.flatnonzero(begins)
+        self._lengths = np.diff(self._bounds)
+        self.values = flat[self._bounds[:-1]]
+        self._roots, values = np.arange(len(self.values)), self.values.astype(np.int32)
+        for axis in range(labels.ndim - 1):
+            stride = prod(labels.shape[axis + 1 :])
+            _join_runs(self._bounds, values, stride, stride * labels.shape[axis], self._roots)
+        self.sizes = np.bincount(self._roots, self._lengths)[self._roots]
+
+    def reach_border(self) -> Array:
+        """Tell, for each run, whether its region reaches the border of the image."""
+        reaches = np.zeros(len(self._roots), bool)
+        for face in border_faces(self._shape):
+            spans = (np.arange(n)[part] for n, part in zip(self._shape, face, strict=True))
+            pixels = np.ravel_multi_index(np.ix_(*spans), self._shape).ravel()
+            reaches[self._roots[np.searchsorted(self._bounds, pixels, side="right") - 1]] = True
+        return reaches[self._roots]
+
+    def pixels(self, chosen: Array) -> Array:
+        """Return the flat indices of the pixels in the chosen runs, in order."""
+        starts, lengths = self._bounds[:-1][chosen], self._lengths[chosen]
+        return np.repeat(starts + lengths - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def border_faces(shape: tuple[int, ...]) -> list[tuple[slice, ...]]:
+    """Index the two ends of each axis. The flat sides of a single slice are no border."""
+    return [
+        tuple(
+            slice(None, None, max(n - 1, 1) if axis == end else 1) for axis, n in enumerate(shape)
+        )
+        for end in [axis for axis, n in enumerate(shape) if n > 1] or [0]
+    ]
+
+
+@inline
+def root_of(parents: Array, node: int) -> int:
+    """Find a node's root in a union-find forest, halving the path."""
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _join_runs(bounds: Array, values: Array, stride: int, period: int, roots: Array) -> None:
+    """Join each run with the equal ones that it overlaps one step back along an axis."""
+    other, line = 0, 0
+    for run in range(len(values)):
+        line += period if bounds[run] >= line + period else 0
+        if bounds[run] < line + stride:
+            continue
+        while bounds[other] < bounds[run + 1] - stride:
+            if values[other] == values[run] and bounds[other + 1] > bounds[run] - stride:
+                a, b = root_of(roots, run), root_of(roots, other)
+                roots[max(a, b)] = min(a, b)
+            other += 1
+        other -= 1
+    for run in range(len(values)):  # A parent comes before its child, so is already final.
+        roots[run] = roots[roots[run]]
