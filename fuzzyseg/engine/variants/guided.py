@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.engine.fit import FitOptions, count_distinct, fit
+from fuzzyseg.engine.fit import FitOptions, count_distinct, fit, solve_from
 from fuzzyseg.engine.rows import Rows
-from fuzzyseg.engine.solver import Solution, Sums
-from fuzzyseg.engine.variants.fitting import solve_from, weights_of
+from fuzzyseg.engine.solver import Solution, Sums, Sweep
 
 _SAMPLE = 4096
 _TRIALS = 4
@@ -26,16 +25,21 @@ class Guide:
 
 
 def fit_guided(
-    unlabelled: Rows, guides: Sequence[Guide], options: FitOptions, strength: float = 1.0
+    unlabelled: Rows,
+    guides: Sequence[Guide],
+    options: FitOptions,
+    strength: float = 1.0,
+    constrain: Callable[[Sweep], Sweep] = lambda sweep: sweep,
 ) -> tuple[Solution, Array]:
     """Fit one guide per class, and return the solution with the class index of each centre.
 
     A few labels would count for nothing, so together they weigh `strength` times the unlabelled
     samples, each class alike. Centres start on their labels; a class with none is found from the
-    data. `options.n_classes` and `options.init` are not used.
+    data. `options.n_classes` and `options.init` are not used. `constrain` may wrap the sweep, to
+    keep the centres on a surface.
     """
     rng = np.random.default_rng(options.rng)
-    share = strength * (weights_of(unlabelled).sum() or 1.0) / len(guides)
+    share = label_share(unlabelled.each_weight(), len(guides), strength)
     known = {k: _weighing(guide.rows, share) for k, guide in enumerate(guides) if len(guide.rows)}
     counts = [
         count_distinct(guide.rows.values, guide.n_centres) if k in known else guide.n_centres
@@ -46,7 +50,7 @@ def fit_guided(
     for k, rows in known.items():
         start[owners == k] = fit(rows, replace(options, n_classes=counts[k], init="spread")).centres
 
-    def sweep_with(free: Rows, pull: float) -> Callable[[Array, Array, float], Sums]:
+    def sweep_with(free: Rows, pull: float) -> Sweep:
         def sweep(centres: Array, previous: Array, tol: float) -> Sums:
             total = free.sweep(centres, previous, tol, options.m)
             for k, rows in known.items():
@@ -57,18 +61,28 @@ def fit_guided(
                 total += Sums(shift, mass, pull * part.objective, part.settled)
             return total
 
-        return sweep
+        return constrain(sweep)
 
     if np.isnan(start).any():
         sample = unlabelled.sample(_SAMPLE, rng)
-        pull = weights_of(sample).sum() / weights_of(unlabelled).sum()
+        pull = sample.each_weight().sum() / unlabelled.each_weight().sum()
         entrants = [_completed(start, sample, rng) for _ in range(_TRIALS)]
         start = solve_from(sweep_with(sample, pull), entrants, options).centres
     return solve_from(sweep_with(unlabelled, 1.0), [start], options), owners
 
 
+def guides_from(rows: Rows, known: Array, n_classes: int) -> tuple[Rows, list[Guide]]:
+    """Split samples by their class index in `known`, where −1 is unknown."""
+    return rows.take(known < 0), [Guide(rows.take(known == k)) for k in range(n_classes)]
+
+
+def label_share(unlabelled_weights: Array, n_classes: int, strength: float) -> float:
+    """Return the total weight of one class's labels."""
+    return float(strength * (unlabelled_weights.sum() or 1.0) / n_classes)
+
+
 def _weighing(rows: Rows, total: float) -> Rows:
-    weights = weights_of(rows)
+    weights = rows.each_weight()
     return replace(rows, weights=weights * (total / weights.sum()))
 
 
@@ -78,6 +92,6 @@ def _completed(start: Array, sample: Rows, rng: np.random.Generator) -> Array:
     for k in np.flatnonzero(np.isnan(start[:, 0])):
         gaps = sample.values - start[~np.isnan(start[:, 0]), :, None]
         nearest = np.square(gaps).sum(axis=1).min(axis=0, initial=np.finfo(np.float32).max)
-        odds = weights_of(sample) * nearest + np.finfo(float).tiny
+        odds = sample.each_weight() * nearest + np.finfo(float).tiny
         start[k] = sample.values[:, rng.choice(len(odds), p=odds / odds.sum())]
     return start

@@ -1,6 +1,6 @@
 import numpy as np
-from equations import memberships, squared_distances
 
+from equations import memberships, squared_distances
 from fuzzyseg.engine.fit import FitOptions
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.variants.guided import Guide, fit_guided
