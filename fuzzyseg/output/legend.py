@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.image.container import Image
+from fuzzyseg.output.bundle import Record
 from fuzzyseg.output.canvas import Canvas, Inks, lettering, shorten
 from fuzzyseg.output.panels import most_uncertain
 from fuzzyseg.output.text import unit_symbol
-
-if TYPE_CHECKING:
-    from fuzzyseg.result import Segmentation
 
 # Lengths in pixels.
 _LINE, _TEXT, _BOX = 38, 21, 20
@@ -23,7 +21,7 @@ _MOST_LISTED = 64
 
 
 def draw_legend(
-    result: Segmentation, names: Sequence[str], inks: Inks, width: int, heatmaps: bool, zoom: float
+    image: Image, classes: Sequence[Record], inks: Inks, width: int, heatmaps: bool, zoom: float
 ) -> Array:
     """Return the legend in palette indices, on as many centred lines as `width` needs."""
 
@@ -34,28 +32,27 @@ def draw_legend(
         bar = np.tile(table[np.linspace(0, 255, _RAMP).astype(int)], (_BOX, 1))
         return [words(f"{title}:  0"), bar, words(f"{top:.2g}")]
 
-    shares = result.counts / max(result.counts.sum(), 1)
-    classes = [
+    keys = [
         [
-            np.full((_BOX, _BOX), ink),
-            words(shorten(name, _TEXT, _LONGEST_NAME)),
-            words(f"({share:.1%})"),
+            np.full((_BOX, _BOX), inks.swatch[one["label"]]),
+            words(shorten(one["name"], _TEXT, _LONGEST_NAME)),
+            words(f"({one['fraction']:.1%})"),
         ]
-        for ink, name, share in zip(inks.swatch[1:], names[:_MOST_LISTED], shares, strict=False)
+        for one in classes[:_MOST_LISTED]
     ]
-    if len(names) > _MOST_LISTED:
-        classes.append([words(f"and {len(names) - _MOST_LISTED} more")])
-    scales = [ramp("1 - top membership", inks.uncertainty, most_uncertain(result.n_classes))]
+    if len(classes) > _MOST_LISTED:
+        keys.append([words(f"and {len(classes) - _MOST_LISTED} more")])
+    scales = [ramp("1 - top membership", inks.uncertainty, most_uncertain(len(classes)))]
     if heatmaps:
         scales.append(ramp("Membership", inks.membership, 1))
-    if result.image.spacing and result.image.unit:
+    if image.spacing and image.unit:
         length = _round_down(_LONGEST_BAR / zoom)
         bar = np.full((5, round(length * zoom)), inks.gray[0])
-        scales.append([bar, words(f"{length:g} {unit_symbol(result.image.unit)}")])
+        scales.append([bar, words(f"{length:g} {unit_symbol(image.unit)}")])
 
-    lines = _wrap(classes + scales, width)
+    lines = _wrap(keys + scales, width)
     if len(lines) > 1:
-        lines = _wrap(classes, width) + _wrap(scales, width)
+        lines = _wrap(keys, width) + _wrap(scales, width)
     canvas = Canvas(len(lines) * _LINE, width, inks)
     for number, line in enumerate(lines):
         left = max((width - _length(line)) // 2, 0)

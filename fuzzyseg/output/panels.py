@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.image.container import Image
+from fuzzyseg.io.write import is_resampled, on_output_grid
 from fuzzyseg.output.planes import Plane, sample_index
 
 if TYPE_CHECKING:
     from fuzzyseg.result import Segmentation
 
 _CLIPPED_SHARE = 0.002
+
+
+class Shown(NamedTuple):
+    """What a preview draws."""
+
+    image: Image
+    labels: Array
+    memberships: Array
 
 
 @dataclass(frozen=True)
@@ -38,28 +48,35 @@ def most_uncertain(n_classes: int) -> float:
     return 1 - 1 / max(n_classes, 2)
 
 
+def as_written(result: Segmentation) -> Shown:
+    """Return the result on the grid of its files, which for a tilted series is not its own."""
+    image, labels, memberships = result.image, result.labels, result.memberships
+    if not is_resampled(image):
+        return Shown(image, labels, memberships)
+    data, upright = on_output_grid(image.data, image, np.nanmin(image.data))
+    by_voxel, _ = on_output_grid(np.moveaxis(memberships, 0, -1), image)
+    labels, _ = on_output_grid(labels, image)
+    return Shown(replace(upright, data=data), labels, np.moveaxis(by_voxel, -1, 0))
+
+
 def cut_panels(
-    result: Segmentation, planes: list[Plane], sizes: list[tuple[int, int]], heatmaps: bool
+    shown: Shown, planes: list[Plane], sizes: list[tuple[int, int]], heatmaps: bool
 ) -> list[Panels]:
     """Return each plane at its (height, width), all under one brightness window."""
-    image = result.image
-    data = (
-        image.data[None]
-        if image.channel_axis is None
-        else np.moveaxis(image.data, image.channel_axis, 0)
-    )
+    image, axis = shown.image, shown.image.channel_axis
+    data = image.data[None] if axis is None else np.moveaxis(image.data, axis, 0)
     if image.affine is not None and not image.is_colour:
         data = data[:1]  # Co-registered scans are read one at a time, not as a colour mix.
     values = [plane.orient(np.asarray(data[:, *plane.index])) for plane in planes]
-    labels = [plane.orient(np.asarray(result.labels[plane.index])) for plane in planes]
+    labels = [plane.orient(np.asarray(shown.labels[plane.index])) for plane in planes]
     if not (image.is_colour and data.dtype == np.uint8):
         low, high = _window(values, labels, joint=image.is_colour)
         values = [_apply_window(cut, low, high) for cut in values]
 
     panels = []
     for plane, size, channels, classes in zip(planes, sizes, values, labels, strict=True):
-        memberships = plane.orient(np.asarray(result.memberships[:, *plane.index]))
-        doubt = to_bytes(1 - memberships.max(axis=0), most_uncertain(result.n_classes))
+        memberships = plane.orient(np.asarray(shown.memberships[:, *plane.index]))
+        doubt = to_bytes(1 - memberships.max(axis=0), most_uncertain(len(memberships)))
         smooth = len(planes) > 1
         photo = _resize(_mix(channels), size, smooth) if len(channels) > 1 else None
         panels.append(

@@ -12,10 +12,11 @@ import cv2
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.output.bundle import Record
 from fuzzyseg.output.canvas import Canvas, Inks, inks_for, shorten
 from fuzzyseg.output.legend import draw_legend
 from fuzzyseg.output.names import THUMBNAIL_KEY
-from fuzzyseg.output.panels import Panels, cut_panels
+from fuzzyseg.output.panels import Panels, as_written, cut_panels
 from fuzzyseg.output.planes import Plane, choose_planes
 from fuzzyseg.output.png import write_png
 
@@ -31,16 +32,17 @@ _EXCLUDED_GRAY = 232
 _MOST_COMPACT_CLASSES, _MOST_HEATMAPS, _MOST_COLUMNS = 6, 18, 7
 
 
-def write_preview(path: Path, result: Segmentation, names: Sequence[str]) -> None:
-    """Draw the figure. Volumes get a row per slice, and a heatmap per class."""
-    planes = choose_planes(result.image, result.labels, _LARGEST)
-    zoom = _zoom(planes, result)
+def write_preview(path: Path, result: Segmentation, classes: Sequence[Record]) -> None:
+    """Draw the figure, given the record's `classes`. Volumes get three slices, and heatmaps."""
+    shown = as_written(result)
+    planes = choose_planes(shown.image, shown.labels, _LARGEST)
+    zoom = _zoom(planes, shown.labels)
     sizes = [(max(round(p.height * zoom), 1), max(round(p.width * zoom), 1)) for p in planes]
     heatmaps = len(planes) > 1 and result.n_classes <= _MOST_HEATMAPS
-    cuts = cut_panels(result, planes, sizes, heatmaps)
+    cuts = cut_panels(shown, planes, sizes, heatmaps)
     is_plain = not heatmaps and cuts[0].photo is None
     inks = inks_for(result.n_classes, is_plain and result.n_classes <= _MOST_COMPACT_CLASSES)
-    titles = ["Input", "Classes", "Uncertainty", *(names if heatmaps else ())]
+    titles = ["Input", "Classes", "Uncertainty", *(one["name"] for one in classes if heatmaps)]
     rows = [_paint(panels, inks) for panels in cuts]
 
     column = max(_NARROWEST, *(width for _, width in sizes))
@@ -53,7 +55,7 @@ def write_preview(path: Path, result: Segmentation, names: Sequence[str]) -> Non
     ]
     block = _LINE + 4 + sum(heights)
     bottom = _MARGIN // 2 + math.ceil(len(titles) / across) * block
-    legend = draw_legend(result, names, inks, width - 2 * _MARGIN, heatmaps, zoom)
+    legend = draw_legend(result.image, classes, inks, width - 2 * _MARGIN, heatmaps, zoom)
     canvas = Canvas(bottom + len(legend) + _MARGIN // 2, width, inks)
     canvas.paste(legend, bottom, _MARGIN)
 
@@ -70,12 +72,12 @@ def write_preview(path: Path, result: Segmentation, names: Sequence[str]) -> Non
     write_png(path, *canvas.picture(), {THUMBNAIL_KEY: _thumbnail(rows[0][:2], inks)})
 
 
-def _zoom(planes: list[Plane], result: Segmentation) -> float:
+def _zoom(planes: list[Plane], labels: Array) -> float:
     """Return the preview's pixels per unit of length."""
     longest = max(max(plane.height, plane.width) for plane in planes)
     if len(planes) > 1:
         return _SLICE / longest
-    pixels = max(result.labels[planes[0].index].shape)
+    pixels = max(labels[planes[0].index].shape)
     # A whole multiple keeps the pixels of a small image equal in size.
     return min(pixels * math.ceil(_SMALLEST / pixels), _LARGEST) / longest
 

@@ -70,7 +70,8 @@ def _classes(result: Segmentation, names: Sequence[str]) -> Record:
     totals = class_sizes(image, result.labels, counts)
     sizes = [None] * len(counts) if totals is None else list(totals / frames)
     unit = f"{image.unit}^{len(image.spacing)}" if image.spacing and image.unit else None
-    fractions = counts / max(counts.sum(), 1)
+    amounts = counts if totals is None else totals  # They differ where slices are uneven.
+    fractions = amounts / (amounts.sum() or 1)
     columns = zip(names, hex_colours(len(counts)), counts, fractions, sizes, strict=True)
     keys = ("label", "name", "colour", "count", "fraction", "size")
     return {

@@ -103,12 +103,12 @@ def write_result(
             ) as stage,
             use_workers(None if is_large else 1),
         ):
-            files = _files(done, names, outputs)
+            files = _files(done, record["classes"], outputs)
             thread_map(lambda file: file[1](stage / f"{stem}{file[0]}"), files)
     return record
 
 
-def _files(done: Processed, names: Sequence[str], outputs: Outputs) -> Iterator[File]:
+def _files(done: Processed, classes: Sequence[Record], outputs: Outputs) -> Iterator[File]:
     result, image = done.result, done.result.image
     is_flat = result.labels.ndim == 2
 
@@ -121,7 +121,7 @@ def _files(done: Processed, names: Sequence[str], outputs: Outputs) -> Iterator[
 
     yield on_grid("labels", "labels", lambda: result.labels, class_colours(result.n_classes)[1:])
     if outputs.preview:
-        yield PREVIEW_SUFFIX, partial(write_preview, result=result, names=names)
+        yield PREVIEW_SUFFIX, partial(write_preview, result=result, classes=classes)
     for k, membership in enumerate(result.memberships, start=1):
         if outputs.heatmaps and is_flat:
             yield f"_heatmap_{k}.png", partial(_write_heatmap, membership=membership)
@@ -135,8 +135,8 @@ def _files(done: Processed, names: Sequence[str], outputs: Outputs) -> Iterator[
     if outputs.source or is_resampled(image):
         yield on_grid("source", "source", lambda: image.data)
     if outputs.names:
-        yield text("_itksnap.txt", itksnap_table(names))
-        yield text("_slicer.ctbl", slicer_table(names))
+        yield text("_itksnap.txt", itksnap_table(outputs.names))
+        yield text("_slicer.ctbl", slicer_table(outputs.names))
     if done.uncertain is not None:
         yield on_grid("uncertain", "labels", partial(_class_mask, done.uncertain, True))
     if done.objects is not None and done.table is not None:

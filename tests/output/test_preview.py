@@ -10,15 +10,15 @@ import fuzzyseg
 from fuzzyseg import Image
 from fuzzyseg.output.colours import class_colours
 from fuzzyseg.output.planes import choose_planes
-from fuzzyseg.output.preview import write_preview
+from scans import save_series
 from scenes import paint, three_regions
 from studies import TRUTH, picture
 
 
-def draw(tmp_path, image, n_classes=3, names=None, **options):
+def draw(tmp_path, image, n_classes=3, names=(), **options):
     result = fuzzyseg.segment(image, n_classes, method="fcm", max_iter=5, **options)
-    write_preview(tmp_path / "p.png", result, names or [f"class {k}" for k in range(n_classes)])
-    return iio.imread(tmp_path / "p.png")
+    result.save(tmp_path, names=names, heatmaps=False, memberships=False, stem="p")
+    return iio.imread(tmp_path / "p_preview.png")
 
 
 def panel_boxes(figure):
@@ -46,6 +46,20 @@ def test_a_volume_shows_three_slices_at_true_aspect_with_a_heatmap_per_class(tmp
     boxes = panel_boxes(figure)
     assert len(boxes) == 3 * 6
     assert [w / h for _, _, w, h in boxes[5::6]] == pytest.approx([2, 80 / 60, 40 / 60], rel=0.02)
+
+
+def test_a_ball_in_a_tilted_uneven_series_looks_round_from_every_side(tmp_path):
+    depths = np.concatenate([np.arange(0.0, 20), np.arange(20.0, 42, 2)])
+    z, y, x = np.meshgrid(depths, np.arange(60), np.arange(60), indexing="ij")
+    ball = np.hypot(np.hypot(z - 20, y + z * np.tan(np.radians(25)) - 39), x - 30) < 15
+    save_series(
+        tmp_path / "head", (100 + 900 * ball).astype(np.int16), depths, tilt=25, PixelSpacing=[1, 1]
+    )
+    figure = draw(tmp_path, fuzzyseg.read(tmp_path / "head"), 2, mask=None)
+    for left, top, width, height in panel_boxes(figure)[4::5]:
+        bright = figure[top : top + height, left : left + width].astype(int)
+        narrow, wide = np.linalg.eigvalsh(np.cov(np.nonzero(bright[..., 1] - bright[..., 2] > 150)))
+        assert wide / narrow < 1.2
 
 
 @given(st.permutations(range(3)), st.lists(st.sampled_from([1, -1]), min_size=3, max_size=3))
