@@ -33,9 +33,10 @@ class Runner:
 
     def fit(self, jobs: list[Job], recipe: Recipe, work: Work[Any]) -> Iterator[Any]:
         self.progress(Progress("fitting", 0, len(jobs)))
-        for done, value in enumerate(self._values(work, jobs, recipe), start=1):
-            self.progress(Progress("fitting", done, len(jobs)))
-            yield value
+        with closing(self._values(work, jobs, recipe)) as values:
+            for done, value in enumerate(values, start=1):
+                self.progress(Progress("fitting", done, len(jobs)))
+                yield value
 
     def segment(
         self, work: Work[None], jobs: list[Job], recipe: Recipe
