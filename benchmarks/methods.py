@@ -54,9 +54,10 @@ def accuracy(data: Path) -> None:
         return cells
 
     rows = [row(name, name, alpha="auto" if name == "rfcm" else 3.8) for name in METHODS]
-    # These two account for the cells that differ from the paper; see docs/methods.md.
+    # These account for the cells that differ from the paper; see docs/methods.md.
+    rows.append(row("fcm, from the true centres", "fcm", init=[0, 85, 170]))
     rows.append(row("fcm_s2, alpha 5", "fcm_s2", alpha=5))
-    rows.append(row("frfcm, stopped early", "frfcm", init=[0, 85, 170], tol=0.03))
+    rows.append(row("frfcm, 5 steps from the true centres", "frfcm", init=[0, 85, 170], max_iter=5))
     print_table(["sy1, % right (published)", *NOISES], rows)
 
 

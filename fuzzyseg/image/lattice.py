@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -107,11 +108,12 @@ class Lattice:
     def colour_of(self, index: Array) -> Array:
         return index // self._length
 
-    def _views(self, flat: Array) -> Iterator[tuple[Array, tuple[slice, ...]]]:
+    def _views(self, flat: Array) -> Iterator[tuple[Array, Any]]:
         """Pair each colour's part of `flat` with the slices that pick its pixels on the grid."""
         for k, colour in enumerate(self._colours):
             start = k * self._length + self._start
             box = flat[..., start : start + prod(self._box)].reshape(*flat.shape[:-1], *self._box)
             counts = -((colour - self.shape) // self._period)
             pixels = tuple(slice(a, None, p) for a, p in zip(colour, self._period, strict=True))
-            yield box[..., *map(slice, counts)], pixels
+            used: Any = (..., *map(slice, counts))
+            yield box[used], pixels

@@ -59,8 +59,8 @@ class Sweeper:
         self.pixels = Rows(values, offsets=lattice.flatten(inside[None])[0])
         self.memberships = lattice.flatten(Layout(scene.shape, scene.mask).to_grid(first))
         self.penalties = bank(*self.memberships.shape)
-        banks = self.pixels.banks(len(centres))[:3]
-        kernels.first_penalties(*self._given(centres, self.blocks), *banks)
+        given: Any = (*self._given(centres, self.blocks), *self.pixels.banks(len(centres))[:3])
+        kernels.first_penalties(*given)
 
         self.hurry, self.n_sweeps = hurry, 0
         self.restless, self.last_shift = _FIRST_RESTLESS, np.zeros_like(centres)
@@ -92,20 +92,20 @@ class Sweeper:
         """Return the sums, and the share of the blocks that were restless."""
         per_sum, lattice = kernels.BLOCKS_PER_SUM, self.lattice
         totals = np.empty((-(-len(self.blocks) // per_sum), centres.size + len(centres) + 1))
-        outcomes = []
+        outcomes: list[tuple[bool, int]] = []
 
         def renew(first: int, last: int) -> None:
             for start, stop in slabs[first:last]:
                 blocks = self.blocks[start * per_sum : stop * per_sum]
-                outcome = kernels.renew_blocks(
+                given: Any = (
                     *self._given(centres, blocks),
                     *(lattice.offsets, self.weights, lattice.farthest),
-                    *np.float32([tol, restless, overshoot]),
+                    *map(np.float32, (tol, restless, overshoot)),
                     *self.pixels.banks(len(centres)),
                     *(np.empty(len(blocks) // 2, np.int64), bank(totals.shape[1], FOLDED)),
                     totals[start:stop],
                 )
-                outcomes.append(outcome)
+                outcomes.append(kernels.renew_blocks(*given))
 
         # Every other slab runs at once. The seams move, so that no slow place stays cut by one.
         half = -(-max(lattice.block_reach, _LEAST_SLAB_BLOCKS // 2) // per_sum)

@@ -41,12 +41,12 @@ def measure_objects(
     numbers = np.flatnonzero(counts)
     rows, counts = (np.cumsum(counts > 0) - 1)[owners], counts[numbers]
 
-    table = {"object": numbers, "pixels": counts}
+    table: dict[str, Array] = {"object": numbers, "pixels": counts}
     if spacing is not None:
         name = "area" if labels.ndim == 2 else "volume"
         name += f"_{unit}{labels.ndim}" if unit else ""
         table[name] = counts * check_spacing(spacing, labels.ndim).prod()
-    for axis, along in enumerate(np.indices(labels.shape, sparse=True)):
+    for axis, along in enumerate(np.ix_(*map(np.arange, labels.shape))):
         positions = np.broadcast_to(along, labels.shape)[inside]
         table[f"centroid_{axis}"] = np.bincount(rows, positions) / counts
     table["on_border"] = np.isin(

@@ -106,7 +106,7 @@ def _grow(
             if level < 0:
                 return
             entry = ends[level, 0]
-            pixel, ends[level, 0] = np.int64(queue[entry, 0]), queue[entry, 1]
+            pixel, ends[level, 0] = int(queue[entry, 0]), queue[entry, 1]
             if state[places[pixel]] > 0:
                 continue
             state[places[pixel]] = joined[pixel]

@@ -39,7 +39,7 @@ def smooth(
     pixels = channels_first(image, shape, channel_axis)
     reach = window_reach(radius, check_spacing(spacing, len(shape)).tolist())
     radii = [min(steps, length - 1) for steps, length in zip(reach, shape, strict=True)]
-    mask = maps.any(axis=0)
+    mask = np.asarray(maps.any(axis=0))
     if not mask.any():
         return maps.copy()
     if pixels.dtype.kind == "f" and not (np.isfinite(pixels) | ~mask).all():
