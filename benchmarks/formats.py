@@ -164,7 +164,10 @@ def agrees_with_opencv(path: Path) -> bool:
 def agrees_with_itk(path: Path) -> bool:
     files = SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else path
     theirs = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(files)).squeeze()
-    return np.array_equal(fuzzyseg.read(path).data, theirs)
+    ours = fuzzyseg.read(path).data
+    if ours.dtype == np.uint16 and theirs.dtype == np.uint8:  # ITK cuts a palette to 8 bits.
+        ours = ours >> 8
+    return np.array_equal(ours, theirs)
 
 
 def agreement_rows(data: Path) -> Iterator[list[Any]]:

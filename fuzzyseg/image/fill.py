@@ -34,8 +34,13 @@ def find_fill(pixels: Array) -> Array | None:
         return None
     # Runs follow memory, and the region is the same in any order of the axes.
     order = np.argsort([-abs(stride) for stride in pixels.strides[1:]], kind="stable")
-    fill = _equals(pixels.transpose(0, *order + 1), value)
-    starts, roots = _components(fill)
+    same = _equals(pixels.transpose(0, *order + 1), value)
+    return joined_to_edges(same).transpose(np.argsort(order))
+
+
+def joined_to_edges(fill: Array) -> Array:
+    """Clear, in place, the parts of a C-ordered boolean volume that lead to no edge of the box."""
+    starts, roots = components(fill)
     depth, height, width = fill.shape
     rows, columns = np.divmod(starts[:-1], width)
     faces = np.isin(np.arange(depth), (0, depth - 1))[:, None] * 1
@@ -47,7 +52,7 @@ def find_fill(pixels: Array) -> Array | None:
     lengths = np.diff(starts)[enclosed]
     first = np.repeat(starts[enclosed] - np.cumsum(lengths) + lengths, lengths)
     fill.ravel()[first + np.arange(len(first))] = False
-    return fill.transpose(np.argsort(order))
+    return fill
 
 
 def fill_value(pixels: Any) -> Array | None:
@@ -88,7 +93,7 @@ def _equals(pixels: Array, value: Array) -> Array:
 def _surrounds_a_scan(rows: Array, value: Array) -> bool:
     """Tell fill from a class of a noise-free phantom, and from a background clipped at a floor."""
     same = _equals(rows, value)
-    starts, roots = _components(same)
+    starts, roots = components(same)
     is_data = ~same.ravel()[starts[:-1]]
     starts, lengths, roots = starts[:-1][is_data], np.diff(starts)[is_data], roots[is_data]
     # Clipped noise leaves specks, and fluorescence many objects. A scan is one body, or a pair.
@@ -114,7 +119,7 @@ def _surrounds_a_scan(rows: Array, value: Array) -> bool:
     return bool(np.mean(heights < 0.15 * np.percentile(heights, 90)) < _FAINT_SHARE)
 
 
-def _components(volume: Array) -> tuple[Array, Array]:
+def components(volume: Array) -> tuple[Array, Array]:
     """Split a C-ordered boolean volume into runs, and join like runs that touch face to face.
 
     Returns where each run starts, followed by the volume's size, and each run's component.

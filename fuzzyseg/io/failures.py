@@ -48,7 +48,7 @@ def explained(path: Path) -> Iterator[None]:
         raise
     except MemoryError:
         raise InputError(f"{path} does not fit in free memory; crop it or free some") from None
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"{error.filename or path} does not exist; check the path") from error
     except PermissionError as error:
         raise InputError(f"{path} cannot be read: permission denied") from error

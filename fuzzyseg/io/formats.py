@@ -52,10 +52,13 @@ FORMATS = (
     Format("MHA", ".mha .mhd", module="mha"),
     Format("HEIC", ".heic .heif .hif", rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)", "", _TO_JPEG),
     Format("AVIF", ".avif", rb".{4}ftypavi[fs]", "", _TO_JPEG),
+    Format("JPEG 2000 or JPEG XL", ".jp2 .j2k .jxl", conversion=_TO_JPEG),
+    Format("MINC", ".mnc", conversion="convert it to NIfTI with mnc2nii"),
+    Format("Philips PAR/REC", ".par", conversion="convert it to NIfTI with dcm2niix"),
     Format("Zeiss CZI", ".czi", rb"ZISRAWFILE", "", _TO_OME),
     Format("Nikon ND2", ".nd2", rb"\xda\xce\xbe\x0a", "", _TO_OME),
     Format("Leica LIF", ".lif", rb"\x70\0\0\0.{4}\x2a", "", _TO_OME),
-    Format("microscope vendor", ".ims .oib .oif .oir .vsi .zvi", conversion=_TO_OME),
+    Format("microscope vendor", ".dm3 .dm4 .ims .mrc .oib .oif .oir .vsi .zvi", conversion=_TO_OME),
 )
 _BY_SUFFIX = {suffix: known for known in FORMATS for suffix in known.suffixes.split()}
 # No signature marks these, and their contents can look like another format's.

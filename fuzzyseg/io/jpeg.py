@@ -14,7 +14,7 @@ from fuzzyseg.image.container import Image
 from fuzzyseg.io import picture
 from fuzzyseg.io.base import Header, Opened
 from fuzzyseg.io.failures import damaged
-from fuzzyseg.io.samples import EXIF_ORIENTATION, from_picture, upright, upright_shape
+from fuzzyseg.io.samples import from_picture, upright, upright_shape
 
 _END_OF_IMAGE = b"\xff\xd9"
 
@@ -23,7 +23,7 @@ _END_OF_IMAGE = b"\xff\xd9"
 def open_file(path: Path) -> Iterator[Opened]:
     with path.open("rb") as file, JpegImageFile(file) as info:
         scan_start = file.tell()
-        orientation = info.getexif().get(EXIF_ORIENTATION)
+        orientation = picture.orientation_in(info.info.get("exif"))
         channels = 1 if info.mode == "L" else 3
         shape = (info.height, info.width, channels)[: 2 + (channels > 1)]
 

@@ -24,7 +24,8 @@ def class_sizes(image: Image, labels: Array, counts: Array) -> Array | None:
             np.bincount(plane.ravel(), minlength=len(counts) + 1)[1:]
             for plane in np.moveaxis(labels, -3, 0)
         ]
-        return np.asarray(np.diff(slices.edges) @ per_slice * math.prod(image.spacing[1:]))
+        thickness = slices.slabs[1] - slices.slabs[0]
+        return np.asarray(thickness @ per_slice * math.prod(image.spacing[1:]))
     size = math.prod(image.spacing)
     if image.affine is not None and len(image.spacing) == 3:
         axes = image.affine[:3, :3]

@@ -6,19 +6,20 @@ import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import imagecodecs
 import nibabel
 import numpy as np
-from nibabel.volumeutils import array_from_file
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.io.base import Header, Opened, Origin, grid_axes, origin_of
+from fuzzyseg.io.failures import damaged
 from fuzzyseg.io.formats import companions, split_name
 from fuzzyseg.io.grids import LPS_TO_RAS, reverse_axes
 from fuzzyseg.io.samples import from_picture, rescaled, rescaled_dtype
@@ -29,25 +30,32 @@ _GEOMETRY = (
     *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
 )
+_PIECE_BYTES = 1 << 20
 _UNITS = {1: "m", 3: "um"}
 _FRAMES_NOTE = (
     "Read the fourth axis as {} time points. If they are contrasts, list them with --channels."
 )
 
 
-def open_stream(path: Path) -> BinaryIO:
+def open_stream(path: Path) -> BufferedIOBase:
     """Open a file that may be gzipped, whatever its name says."""
     with path.open("rb") as file:
         is_gzipped = file.read(2) == b"\x1f\x8b"
-    return cast(BinaryIO, gzip.open(path)) if is_gzipped else path.open("rb")
+    return gzip.open(path) if is_gzipped else path.open("rb")
 
 
 def read_voxels(path: Path, header: Any, offset: int) -> Array:
+    """Read in pieces. nibabel would first fill all the memory that a cut file's header claims."""
+    voxels = np.empty(header.get_data_shape()[::-1], header.get_data_dtype())
+    flat = voxels.reshape(-1).view(np.uint8)
     with open_stream(path) as stream:
-        shape, dtype = header.get_data_shape(), header.get_data_dtype()
-        voxels = array_from_file(shape, dtype, stream, offset, mmap=False)
-        stream.read(1 << 20)  # gzip compares its checksum only at the end.
-    return np.asarray(voxels)
+        stream.seek(offset)
+        for start in range(0, flat.size, _PIECE_BYTES):
+            piece = flat[start : start + _PIECE_BYTES]
+            if stream.readinto(piece.data) < piece.size:
+                raise damaged(path, "it holds fewer voxels than its header says")
+        stream.read(_PIECE_BYTES)  # gzip compares its checksum only at the end.
+    return voxels.T
 
 
 def write_gzipped(path: Path, volume: Any) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -35,21 +37,32 @@ def without_pillow_limit() -> Iterator[None]:
             PIL.Image.MAX_IMAGE_PIXELS = limit
 
 
+def orientation_in(exif: bytes | None) -> int | None:
+    """Return the orientation in an EXIF block. Viewers ignore a block that they cannot parse."""
+    if not exif:
+        return None
+    tags = PIL.Image.Exif()
+    with suppress(SyntaxError, struct.error):
+        tags.load(exif)
+    return tags.get(EXIF_ORIENTATION)
+
+
 @contextmanager
 def open_file(path: Path) -> Iterator[Opened]:
     import imageio.v3 as imageio
 
     with without_pillow_limit(), PIL.Image.open(path) as info:
         frames = getattr(info, "n_frames", 1)
-        orientation = info.getexif().get(EXIF_ORIENTATION) if frames == 1 else None
+        orientation = orientation_in(info.info.get("exif")) if frames == 1 else None
         is_gray = info.mode in ("1", "L") and frames == 1
         mode = "RGBA" if info.has_transparency_data else "L" if is_gray else "RGB"
         shape = (frames, info.height, info.width, len(mode))[frames == 1 : 3 + (mode != "L")]
 
         def load() -> Image:
             with path.open("rb") as file:
-                index = 0 if frames == 1 else ...
-                samples = imageio.imread(file, plugin="pillow", index=index, mode=mode)
+                index: Any = 0 if frames == 1 else ...
+                convert = None if mode == info.mode and frames == 1 else mode
+                samples = imageio.imread(file, plugin="pillow", index=index, mode=convert)
             return from_picture(
                 upright(samples, orientation),
                 has_samples=mode != "L",

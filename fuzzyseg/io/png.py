@@ -1,47 +1,64 @@
-"""PNG. Pillow reads the header, and libpng the pixels, because Pillow cuts 16-bit colour to 8."""
+"""PNG, through libpng. Pillow would cut 16-bit colour to 8, and refuse large text chunks."""
 
 from __future__ import annotations
 
+import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-from PIL.PngImagePlugin import PngImageFile
+import PIL.Image
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.image.container import Image
 from fuzzyseg.io import picture
 from fuzzyseg.io.base import Header, Opened
-from fuzzyseg.io.samples import EXIF_ORIENTATION, from_picture, upright, upright_shape
+from fuzzyseg.io.samples import from_picture, upright, upright_shape
 
-_BIT_DEPTH_AT = 24
+_PALETTE = 3
+_CHANNELS_OF_COLOUR_TYPE = {0: 1, 2: 3, _PALETTE: 3, 4: 2, 6: 4}
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[Opened]:
-    with path.open("rb") as file, PngImageFile(file) as info:
-        if info.n_frames > 1:
-            with picture.open_file(path) as animation:
-                yield animation
-            return
-        # Asked for EXIF data that it has not met yet, Pillow would decode the whole file.
-        orientation = info.getexif().get(EXIF_ORIENTATION) if "exif" in info.info else None
-        file.seek(_BIT_DEPTH_AT)
-        dtype = np.dtype(np.uint16 if file.read(1) == b"\x10" else np.uint8)
-        channels = 3 if info.mode == "P" else len(info.getbands())
-        shape = (info.height, info.width, channels)[: 2 + (channels > 1)]
+    with path.open("rb") as file:
+        chunks = _leading_chunks(file)
+    if int.from_bytes(chunks.get(b"acTL", b"")[:4]) > 1:
+        with picture.open_file(path) as animation:
+            yield animation
+        return
+    width, height, bits, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
+    channels = _CHANNELS_OF_COLOUR_TYPE[colour_type]
+    orientation = picture.orientation_in(chunks.get(b"eXIf"))
+    shape = upright_shape((height, width, channels)[: 2 + (channels > 1)], orientation)
 
-        def load() -> Image:
-            file.seek(0)
-            samples = imagecodecs.png_decode(file.read())
-            return from_picture(upright(samples, orientation), origin=picture.ORIGIN)
+    def load() -> Image:
+        samples = imagecodecs.png_decode(path.read_bytes())
+        return from_picture(upright(samples, orientation), origin=picture.ORIGIN)
 
-        def load_stored() -> Image:
+    def load_indices() -> Image:
+        with picture.without_pillow_limit(), PIL.Image.open(path) as info:
             return picture.palette_indices(info, orientation) or load()
 
-        yield Opened(Header(upright_shape(shape, orientation), dtype, channels), load, load_stored)
+    header = Header(shape, np.dtype(np.uint16 if bits == 16 else np.uint8), channels)
+    yield Opened(header, load, load_indices if colour_type == _PALETTE else None)
+
+
+def _leading_chunks(file: BinaryIO) -> dict[bytes, bytes]:
+    """Return the size, animation and EXIF chunks that come before the pixels."""
+    chunks: dict[bytes, bytes] = {}
+    file.seek(8)
+    while True:
+        length, name = struct.unpack(">I4s", file.read(8))
+        if name == b"IDAT":
+            return chunks
+        if name in (b"IHDR", b"acTL", b"eXIf"):
+            chunks[name], length = file.read(length), 0
+        file.seek(length + 4, os.SEEK_CUR)
 
 
 def write(path: Path, array: Array, image: Image, colours: Array | None) -> None:

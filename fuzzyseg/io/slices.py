@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from fuzzyseg.image.container import Image
 
 # Positions are stored as rounded text.
 _DEPTH_TOLERANCE_STEPS = 0.1
-# One thin gap must not multiply the size of the whole volume.
+_GAP_STEPS = 4.5
+# One thin step must not multiply the size of the whole volume.
 _MOST_PLANES_PER_SLICE = 8
 
 
@@ -71,18 +73,24 @@ class Slices:
         return float(np.degrees(np.arccos(min(self.depths[-1] / length, 1))))
 
     @cached_property
-    def edges(self) -> Array:
-        """The depths between which each slice stands for the body: halfway to its neighbours."""
-        depths = np.pad(self.depths, 1, "reflect", reflect_type="odd")
-        return np.asarray((depths[1:] + depths[:-1]) / 2)
+    def slabs(self) -> Array:
+        """(2, slices): the depths between which each slice stands for the body.
+
+        That is halfway to its neighbours, except across a stretch that was not scanned.
+        """
+        steps = np.diff(self.depths)
+        around = np.pad(steps, 1, "reflect")
+        usual = np.maximum(around[:-2], around[2:])
+        reach = np.pad(np.where(steps > _GAP_STEPS * usual, usual, steps) / 2, 1, "edge")
+        return np.array([self.depths - reach[:-1], self.depths + reach[1:]])
 
     @cached_property
     def _planes(self) -> Array:
         """The depths of the orthogonal grid's planes."""
-        count, extent = len(self.depths), self.edges[-1] - self.edges[0]
+        count, extent = len(self.depths), self.slabs[1, -1] - self.slabs[0, 0]
         if self.is_uneven:
             count = min(round(extent / np.diff(self.depths).min()), count * _MOST_PLANES_PER_SLICE)
-        return np.asarray(self.edges[0] + (np.arange(count) + 0.5) * extent / count)
+        return np.asarray(self.slabs[0, 0] + (np.arange(count) + 0.5) * extent / count)
 
     def affine(self) -> Array:
         """Return the affine that fits the first and the last slice. It is sheared if they tilt."""
@@ -104,9 +112,11 @@ class Slices:
         shape, affine = self.orthogonal_grid()
         lead = int(image.time_axis is not None)
         out = np.full((*array.shape[:lead], *shape, *array.shape[lead + 3 :]), outside, array.dtype)
-        frames = (slice(None),) * lead
-        for plane, index in enumerate(np.searchsorted(self.edges[1:-1], self._planes)):
-            out[(*frames, plane, *self._window(index))] = array[(*frames, index)]
+        frames: Any = (slice(None),) * lead
+        for plane, depth in enumerate(self._planes):
+            index = int(np.searchsorted(self.slabs[1], depth))
+            if depth >= self.slabs[0, index] - 1e-6:
+                out[(*frames, plane)][(*frames, *self._window(index))] = array[(*frames, index)]
         spacing = tuple(np.linalg.norm(affine[:3, :3], axis=0).tolist())
         return out, replace(image, affine=affine, spacing=spacing)
 

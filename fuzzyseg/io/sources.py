@@ -125,7 +125,8 @@ def sources_in(folder: str | os.PathLike[str], stack: bool = False) -> list[Sour
 
 def sources_among(folder: Path, files: Iterable[Path], stack: bool = False) -> list[Source]:
     """Return the inputs among some of a folder's files, as `sources_in` does among all."""
-    singles, dicoms = [], []
+    singles: list[Path] = []
+    dicoms: list[Path] = []
     for file in sorted(files, key=natural_order):
         known = formats.format_by_name(file)
         if formats.split_name(file)[1].startswith(".img"):

@@ -11,11 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.engine.threads import thread_map
+from fuzzyseg.engine.threads import thread_map, use_workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.io.base import Header, Opened, grid_shape, origin_of
+from fuzzyseg.io.failures import explained
+from fuzzyseg.io.formats import format_of
 from fuzzyseg.io.sources import Source
+
+_THREAD_BYTES = 1 << 20
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def _load(slices: Sequence[Source], as_stored: bool) -> Image:
     colour: dict[int, Array] = {}
 
     def place(index: int) -> None:
-        image = slices[index].read(as_stored=as_stored) if index else first
+        image = _read_slice(slices[index], as_stored) if index else first
         # A colour slice without any colour in it is read as gray.
         mixed = image.data.ndim != first.data.ndim and (image.is_colour or first.is_colour)
         alike = (
@@ -52,7 +56,10 @@ def _load(slices: Sequence[Source], as_stored: bool) -> Image:
         if image.mask is not None:
             masks[index] = image.mask
 
-    thread_map(place, range(len(slices)))
+    # Small uncompressed slices are mostly Python's work, which threads would only slow.
+    is_light = data[0].nbytes <= slices[0].path.stat().st_size < _THREAD_BYTES
+    with use_workers(1 if is_light else None):
+        thread_map(place, range(len(slices)))
     if colour:
         data = np.repeat(data[..., None], 3, axis=-1)
         for index, samples in colour.items():
@@ -71,6 +78,16 @@ def _load(slices: Sequence[Source], as_stored: bool) -> Image:
         if origin.family == "tiff"
         else replace(origin, family="picture", header=None),
     )
+
+
+def _read_slice(source: Source, as_stored: bool) -> Image:
+    with explained(source.path):
+        if format_of(source.path).name == "TIFF":
+            from fuzzyseg.io.tiff import read_plain_slice
+
+            if (plane := read_plain_slice(source.path)) is not None:
+                return Image(plane)
+    return source.read(as_stored=as_stored)
 
 
 def _describe(image: Image) -> str:

@@ -85,8 +85,11 @@ class TiffLayout:
         """Return arranged samples as a viewer shows them, with their spacing."""
         skip = "Z" not in self.sizes
         spacing, unit = in_one_unit(self.metadata.steps[skip:], self.metadata.units[skip:])
+        # Given channels on the last axis, array libraries save pages that are a few pixels wide.
+        is_array = list(self.sizes) == ["Z", "Y", "X"] and self.sizes["X"] <= 4 and not spacing
         return replace(
             as_shown(samples, self.page, "C" in self.sizes, as_stored),
+            has_named_axes=not is_array,
             time_axis=0 if "T" in self.sizes else None,
             spacing=spacing,
             unit=unit,
@@ -106,6 +109,18 @@ def open_file(path: Path) -> Iterator[Opened]:
             return layout.image(layout.arranged(stored), as_stored)
 
         yield Opened(layout.header, load, partial(load, as_stored=True))
+
+
+def read_plain_slice(path: Path) -> Array | None:
+    """Return a file's one gray page, or None if there is more to the file than that.
+
+    For the thousands of slices of a scan, this saves working out each one's layout and spacing.
+    """
+    with TiffFile(path) as tiff:
+        page = tiff.pages.first
+        is_gray = page.photometric == tifffile.PHOTOMETRIC.MINISBLACK and page.ndim == 2
+        is_marked = page.tags.valueof(EXIF_ORIENTATION, 1) != 1 or "GDAL_NODATA" in page.tags
+        return None if tiff.pages.is_multipage or is_marked or not is_gray else page.asarray()
 
 
 def _check_complete(path: Path) -> None:
@@ -140,10 +155,14 @@ def _arrange(path: Path, axes: str, shape: tuple[int, ...]) -> tuple[list[int], 
     """Return the order that sorts the axes into T, Z, Y, X, C, and the sizes of those present."""
     roles = ["C" if axis in "CSE" else axis if axis in "TYX" else "Z" for axis in axes]
     long = [role for role, size in zip(roles, shape, strict=True) if size > 1]
-    if long.count("Z") > 1 or not {"Y", "X"} <= set(roles):
+    # Stage positions, tiles and angles have letters of their own, and are no slices.
+    is_other = any(
+        axis not in "TZYXCSEIQ" and size > 1 for axis, size in zip(axes, shape, strict=True)
+    )
+    if is_other or long.count("Z") > 1 or not {"Y", "X"} <= set(roles):
         raise InputError(
-            f"{path} has axes {axes[1:]} of sizes {shape[1:]}, and does not say which are depth, "
-            "time and channels; save it as an ImageJ hyperstack or as OME-TIFF"
+            f"{path} has axes {axes[1:]} of sizes {shape[1:]}, which are not just depth, time and "
+            "channels; save each position as an ImageJ hyperstack or as OME-TIFF"
         )
     order = sorted(range(len(axes)), key=lambda index: "TZYXC".index(roles[index]))
     sizes = {

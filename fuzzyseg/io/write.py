@@ -43,6 +43,12 @@ def is_resampled(image: Image) -> bool:
     return origin_of(image).slices is not None
 
 
+def on_output_grid(array: Array, image: Image, outside: float = 0) -> tuple[Array, Image]:
+    """Return a map as it is written, and the image with that grid's spacing and affine."""
+    slices = origin_of(image).slices
+    return slices.resampled(array, image, outside) if slices else (array, image)
+
+
 def write_map(
     path: Path, array: Array, image: Image, kind: Kind, colours: Array | None = None
 ) -> None:
@@ -65,8 +71,8 @@ def write_map(
         array = array.view(np.uint8)
     elif kind == "labels" and array.dtype not in (np.uint8, np.uint16):
         array = array.astype(np.min_scalar_type(int(array.max())))
-    if slices := origin_of(image).slices:
-        array, image = slices.resampled(array, image, array.min() if kind == "source" else 0)
+    if is_resampled(image):
+        array, image = on_output_grid(array, image, array.min() if kind == "source" else 0)
     if kind == "source" and image.channel_axis is not None and known.module != "npy":
         array = np.moveaxis(array, image.channel_axis, -1)
     module_of(known).write(path, array, image, colours)

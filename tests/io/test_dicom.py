@@ -74,7 +74,10 @@ def test_twelve_bit_lossy_jpeg(tmp_path):
     np.testing.assert_allclose(read(path).data, pixels, atol=2)
 
 
-@pytest.mark.parametrize(("pixels", "photometric"), [(PLANE, "MONOCHROME2"), (RGB, "RGB")])
+@pytest.mark.parametrize(
+    ("pixels", "photometric"),
+    [(PLANE, "MONOCHROME2"), (RGB, "RGB"), (numbered((32, 40, 3), "u2"), "RGB")],
+)
 def test_run_length_encoding(tmp_path, pixels, photometric):
     dataset = dicom(pixels, photometric=photometric)
     dataset.compress(uid.RLELossless)
@@ -109,6 +112,14 @@ def test_an_old_file_without_a_preamble(tmp_path):
     del dataset.file_meta
     dataset.save_as(tmp_path / "old", implicit_vr=True)
     np.testing.assert_array_equal(read(tmp_path / "old").data, PLANE)
+
+
+def test_a_cut_compressed_file_is_refused(tmp_path):
+    frame = imagecodecs.ljpeg_encode(PLANE.view("u2"), bitspersample=16)
+    path = save(tmp_path / "a.dcm", compressed(dicom(PLANE), uid.JPEGLosslessSV1, frame))
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(InputError, match="truncated"):
+        read(path)
 
 
 def test_video_is_refused_by_name(tmp_path):
@@ -260,6 +271,16 @@ def test_a_cut_slice_is_named_and_never_skipped(tmp_path, length):
 def test_positions_rounded_by_the_scanner_are_still_even(tmp_path):
     save_series(tmp_path, VOLUME, depths=(np.arange(5) * 0.625).round(1))
     assert not is_resampled(read(tmp_path))
+
+
+@pytest.mark.parametrize(("depths", "covered"), [([0, 1, 3, 4, 5], 6), ([0, 1, 2, 12, 13], 5)])
+def test_neighbours_stand_in_for_a_lost_slice_but_not_for_a_long_gap(tmp_path, depths, covered):
+    image = read(save_series(tmp_path / "ct", VOLUME, np.array(depths, float)))
+    labels = np.ones(VOLUME.shape, np.uint8)
+    sizes = class_sizes(image, labels, [labels.size])
+    assert sizes == pytest.approx([covered * labels[0].size * STEPS[0] * STEPS[1]], 1e-4)
+    write_map(tmp_path / "labels.nii.gz", labels, image, "labels")
+    assert read(tmp_path / "labels.nii.gz").data.sum() == covered * labels[0].size
 
 
 class TestTiltedUnevenHead:

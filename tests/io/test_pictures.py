@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+import PIL.PngImagePlugin
 import pytest
 
 from fuzzyseg import InputError, read
@@ -109,6 +110,18 @@ def test_jpeg_variants_show_the_same_picture(tmp_path, mode, options):
     picture = PIL.Image.fromarray(RGB).convert(mode)
     image = read(saved(tmp_path / "a.jpg", picture, quality=100, subsampling=0, **options))
     np.testing.assert_allclose(image.data, RGB, atol=5)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("exif", [b"Exif\0\0rubbish!", b"Exif\0\0II*\0\xff\xff\0\0", b"Exif\0\0MM"])
+def test_a_broken_exif_block_is_ignored(tmp_path, suffix, exif):
+    assert read(saved(tmp_path / f"a.{suffix}", RGB, exif=exif)).data.shape == RGB.shape
+
+
+def test_a_png_with_megabytes_of_editing_history_is_read(tmp_path):
+    history = PIL.PngImagePlugin.PngInfo()
+    history.add_text("XML:com.adobe.xmp", "edit " * 10**6, zip=True)
+    np.testing.assert_array_equal(read(saved(tmp_path / "a.png", GRAY, pnginfo=history)).data, GRAY)
 
 
 def test_a_cut_jpeg_is_refused_even_with_a_whole_thumbnail_inside(tmp_path):

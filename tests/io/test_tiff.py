@@ -3,7 +3,7 @@ import PIL.Image
 import pytest
 import tifffile
 
-from fuzzyseg import InputError, read
+from fuzzyseg import InputError, read, segment
 from fuzzyseg.io import read_labels, read_mask, sources_at
 from fuzzyseg.io.write import write_map
 from scans import numbered
@@ -101,8 +101,17 @@ def test_several_stage_positions_are_refused(tmp_path):
 
 
 def test_unnamed_axes_are_refused(tiff):
-    with pytest.raises(InputError, match="does not say which are depth"):
+    with pytest.raises(InputError, match="not just depth, time and channels"):
+        read(tiff(VOLUME, photometric="minisblack", metadata={"axes": "RYX"}))
+    with pytest.raises(InputError, match="not just depth, time and channels"):
         read(tiff(numbered((2, 5, 6, 8)), photometric="minisblack"))
+
+
+def test_an_array_saved_with_two_channels_last_is_not_taken_for_a_thin_volume(tiff):
+    image = read(tiff(numbered((16, 24, 2)), photometric="minisblack"))
+    with pytest.raises(InputError, match="channels or slices"):
+        segment(image, 2, method="fcm")
+    assert segment(image, 2, method="fcm", channel_axis=-1).labels.shape == (16, 24)
 
 
 def test_ome_axes_units_and_names(tiff):

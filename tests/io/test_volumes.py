@@ -91,6 +91,7 @@ def test_nifti_output_keeps_both_forms_and_nothing_personal(tmp_path):
     path = written(image, tmp_path, array=XYZ.astype(np.uint8))
     header = nib.load(path).header
     assert PATIENT.encode() not in gzip.decompress(path.read_bytes())
+    assert path.read_bytes()[3:8] == bytes(5), "gzip's name and time would differ between runs"
     assert (header["qform_code"], header["sform_code"], header["cal_max"]) == (1, 4, 0)
     assert (header.get_data_dtype(), header.get_xyzt_units()) == (np.uint8, ("mm", "sec"))
     np.testing.assert_array_equal(header.get_qform(), volume.header.get_qform())

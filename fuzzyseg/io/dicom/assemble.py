@@ -27,7 +27,7 @@ from fuzzyseg.io.samples import from_picture, mask_or_none, rescaled, rescaled_d
 
 _PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _CALIBRATED = ("CT", "PT", "NM", "RTDOSE")
-_MOST_FRAMES = 10**6
+_MOST_FRAMES = 100_000
 
 
 def open_file(path: Path) -> AbstractContextManager[Opened]:
@@ -70,8 +70,13 @@ def _read_tags(path: Path) -> Dataset:
         )
     if "MOSAIC" in (tags.get("ImageType") or ()):
         raise InputError(f"{path} is a Siemens mosaic of slices; convert it to NIfTI with dcm2niix")
-    if int(tags.get("NumberOfFrames") or 1) > _MOST_FRAMES:
-        raise InputError(f"{path} is too large: it claims {tags.NumberOfFrames} frames")
+    frames = int(tags.get("NumberOfFrames") or 1)
+    if frames > 1 and "TotalPixelMatrixRows" in tags:
+        raise InputError(f"{path} is a tiled slide; convert it with `bfconvert IN OUT.ome.tif`")
+    if frames > _MOST_FRAMES:
+        raise InputError(
+            f"{path} is too large: {frames:,} frames, and the limit is {_MOST_FRAMES:,}"
+        )
     return tags
 
 
@@ -133,7 +138,7 @@ def _decode(tags: Dataset, frames: Sequence[Frame]) -> tuple[Array, Array | None
                 f"{path} is compressed as {syntax.name}, which fuzzyseg does not decode; "
                 "export it uncompressed"
             ) from None
-        stored, _ = decoder.as_array(tags, allow_excess_frames=False)
+        stored, _ = decoder.as_array(tags, allow_excess_frames=False)  # type: ignore[arg-type]
         for keyword in _PIXEL_TAGS:
             tags.pop(keyword, None)
         stored = stored if len(frames) > 1 else stored[None]
