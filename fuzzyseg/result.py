@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class Segmentation:
         if is_dask(self.labels):
             from fuzzyseg.chunked.assignment import count_labels
 
-            return count_labels(self.labels)[1 : self.n_classes + 1]
+            return count_labels(cast(Any, self.labels))[1 : self.n_classes + 1]
         # A table for the whole dtype, since the caller may have edited the labels.
         return count_codes(self.labels, 256**self.labels.itemsize)[1 : self.n_classes + 1]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Literal
 
@@ -115,9 +116,9 @@ def segment(
     if n_classes is None:
         n_classes = Settings.n_classes if seeds is None else "auto"
     settings = Settings(
-        *(n_classes, method, m, alpha, radius, features, position, deep_model, bias),
-        *(init, n_init, tol, max_iter, rng, workers, device),
-    )
+        n_classes, method, m, alpha, radius, features, position, deep_model, bias,
+        init, n_init, tol, max_iter, rng, workers, device,
+    )  # fmt: skip
     if model is not None:
         model = model if isinstance(model, Model) else Model.load(model)
         settings = model.settings(settings)
@@ -219,9 +220,13 @@ def _assign(
         )
 
     names = set(last.maps).intersection(*(frame.maps for frame in frames if frame))
-    maps = {name: stacked(lambda frame, name=name: frame.maps[name]()) for name in sorted(names)}
+    maps = {name: stacked(partial(_map_of, name)) for name in sorted(names)}
     labels = stacked(lambda frame: frame.labels)()
     return Assignment(labels, stacked(lambda frame: frame.memberships()), maps), problem
+
+
+def _map_of(name: str, frame: Assignment) -> Array:
+    return frame.maps[name]()
 
 
 def _check_variety(image: Image, scene: Scene, settings: Settings) -> None:

@@ -142,9 +142,9 @@ def summarize_scenes(
         else:
             rows = _even_sample(problem.rows, min(int(n_pixels), _ROWS_PER_IMAGE))
         yield Summary(
-            *(rows.values, rows.offsets, int(n_pixels), features, noise, usual_range(sample)),
-            *(type(problem), problem.steps, described),
-        )
+            rows.values, rows.offsets, n_pixels, features, noise, usual_range(sample),
+            type(problem), problem.steps, described,
+        )  # fmt: skip
 
 
 def fit_pooled(

@@ -45,9 +45,8 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper that only kernels call."""
-    return cast(
-        Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
-    )
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @contextmanager

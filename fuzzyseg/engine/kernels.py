@@ -152,7 +152,7 @@ def sweep_chunks(
     Returns whether every membership is within `tol` of that under the `previous` centres. The
     comparison ends at the first one that is not, so only the last iteration pays for it.
     """
-    length, settled = values.shape[1], tol > ZERO
+    length, settled = values.shape[1], bool(tol > ZERO)
     for chunk in range(first, last):
         for at in range(chunk * CHUNK, min((chunk + 1) * CHUNK, length), LANES):
             offset, weight = load_block(values, offsets, at, x), load_weights(weights, at, length)
@@ -166,7 +166,7 @@ def sweep_chunks(
                 old_total = fill_shares(cost, fill_costs(x, previous, offset, cost), m, old)
                 settled = not has_moved(share, total, old, old_total, where(weight > 0, tol, TWO))
         flush(running, totals, chunk)
-    return bool(settled)
+    return settled
 
 
 @kernel

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from fuzzyseg.arrays import Array
 
@@ -25,6 +25,7 @@ LANES = 64
 FOLDED = 16
 
 Lanes = Any  # The type exists only in compiled code.
+intrinsic: Any = extending.intrinsic  # Untyped, as callers leave out the first argument.
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS = ir.VectorType(_FLOAT, LANES)
@@ -136,7 +137,11 @@ def _define(
             return gives
         return types.float32 if is_ours else None
 
-    typer = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    typer: list[Any] = [
+        lambda a: result(a),
+        lambda a, b: result(a, b),
+        lambda a, b, c: result(a, b, c),
+    ]
     type_callable(function)(lambda _: typer[arity - 1])
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
@@ -264,7 +269,7 @@ def get(_: Any, scratch: Any, row: Any) -> Any:
     """get(bank, row): the lanes kept in that row."""
 
     def emit(context: Any, b: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
-        return b.load(_row(context, b, scratch, *values, LANES), align=4)
+        return b.load(_row(context, b, scratch, values[0], values[1], LANES), align=4)
 
     return (_lanes(scratch, types.intp), emit) if _is_c_array(scratch) else None
 
@@ -274,7 +279,7 @@ def put(_: Any, scratch: Any, row: Any, value: Any) -> Any:
     """put(bank, row, lanes): keep lanes in that row."""
 
     def emit(context: Any, b: ir.IRBuilder, _: Any, values: Any) -> None:
-        b.store(values[2], _row(context, b, scratch, *values[:2], LANES), align=4)
+        b.store(values[2], _row(context, b, scratch, values[0], values[1], LANES), align=4)
 
     return (types.void(scratch, types.intp, _lanes), emit) if _is_c_array(scratch) else None
 
@@ -284,7 +289,7 @@ def add_to(_: Any, sums: Any, row: Any, first: Any, second: Any) -> Any:
     """add_to(folded bank, row, a, b): add the products a · b to that row's running sums."""
 
     def emit(context: Any, b: ir.IRBuilder, _: Any, values: Any) -> None:
-        pointer = _row(context, b, sums, *values[:2], FOLDED)
+        pointer = _row(context, b, sums, values[0], values[1], FOLDED)
         total = b.load(pointer, align=4)
         for start in range(0, LANES, FOLDED):
             part = ir.VectorType(_INT, FOLDED)([_INT(start + lane) for lane in range(FOLDED)])

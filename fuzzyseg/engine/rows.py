@@ -43,7 +43,8 @@ class Rows:
     def __post_init__(self) -> None:
         # Any other layout would compile the kernels again.
         for name in ("values", "weights", "offsets"):
-            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, "CAWE"))
+            array = np.require(np.asarray(getattr(self, name)), np.float32, ["C", "A", "W"])
+            object.__setattr__(self, name, array)
 
     def __len__(self) -> int:
         return int(self.values.shape[1])

@@ -187,7 +187,7 @@ def _resolve_mask(
     settle: Callable[..., Any],
 ) -> tuple[Array | None, list[str]]:
     shape, time_axis = pixels.shape[1:], frame_axis(image)
-    kept_by: dict[str, Array | None] = {}
+    kept_by: dict[str, Any] = {}
     if pixels.dtype.kind == "f":
         kept_by["that are NaN or infinite"] = np.isfinite(pixels).all(axis=0)
     if mask is None:

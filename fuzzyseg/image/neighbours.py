@@ -46,9 +46,9 @@ def blend(
     def run(first: int, last: int) -> None:
         columns, window = np.zeros((2, width + 2 * rx)), np.empty((3, width))
         _blend_lines(
-            *(volume, inside.view(np.uint8), rz, ry, rx, float(alpha), float(with_spread)),
-            *(first, last, columns, window, *outputs),
-        )
+            volume, inside.view(np.uint8), rz, ry, rx, float(alpha), float(with_spread),
+            first, last, columns, window, *outputs,
+        )  # fmt: skip
 
     split_range(run, depth * height, _THREAD_PIXELS // width)
     return blended, offsets

@@ -73,7 +73,7 @@ class Scene:
         for _ in self.shape:
             used = np.flatnonzero(rest.reshape(len(rest), -1).any(axis=1))
             box.append(slice(used[0], used[-1] + 1) if used.size else slice(0, 0))
-            rest = rest[box[-1]].any(axis=0)
+            rest = np.asarray(rest[box[-1]].any(axis=0))
         return tuple(box)
 
     def cropped(self, box: tuple[slice, ...] | None = None) -> Scene:
@@ -98,7 +98,9 @@ class Scene:
         index = spread_indices(math.prod(extent), size * math.prod(extent) // inside)
         places = zip(np.unravel_index(index, np.maximum(extent, 1)), box, strict=True)
         points = tuple(along + side.start for along, side in places)
-        kept = slice(None) if self.mask is None else self.mask[points]
+        if self.mask is None:
+            return points
+        kept = self.mask[points]
         return tuple(along[kept] for along in points)
 
     def count_distinct(self, limit: int) -> int:
