@@ -33,6 +33,7 @@ _FILE = click.Path(path_type=Path, readable=False)
     metavar="FILE|nonzero",
     help="Score only these pixels; nonzero is where TRUTH is not 0.",
 )
+@click.option("--binary", is_flag=True, help="Take all nonzero values of TRUTH as one class.")
 @click.option(
     "--objects", is_flag=True, help="Both images number objects: report object F1 at IoU 0.5."
 )
@@ -42,6 +43,7 @@ def command(
     truth: Path,
     match: bool | None,
     mask: str | None,
+    binary: bool,
     objects: bool,
     as_json: bool,
 ) -> None:
@@ -56,12 +58,14 @@ def command(
     from fuzzyseg import metrics
     from fuzzyseg.engine.jit import on_compile
 
-    if objects and match is not None:
-        raise click.UsageError("--objects always pairs by overlap; leave out --match or --no-match")
+    if objects and (binary or match is not None):
+        raise click.UsageError("--objects goes with neither --binary, --match nor --no-match")
     predicted, true, inside, grid = _read(prediction, truth, mask)
     if objects:
         _report_objects(metrics.contingency(predicted, true, mask=inside), as_json)
         return
+    if binary:
+        true = (true != 0).view("u1")
     with on_compile(terminal.announce_compiling):
         scores = metrics.evaluate(
             predicted,
@@ -76,7 +80,12 @@ def command(
         terminal.print_json(asdict(scores, dict_factory=_without_infinity) | {"unit": unit})
     else:
         _print_scores(scores, unit)
-    if match is None and scores.matched_accuracy > scores.accuracy + 0.1:
+    n_true = sum(row.label is not None for row in scores.classes)
+    if n_true > 2 * sum(row.predicted is not None for row in scores.classes) + 1:
+        terminal.notice(
+            f"The truth has {n_true} values. If they number objects, use --binary or --objects."
+        )
+    elif match is None and scores.matched_accuracy > scores.accuracy + 0.1:
         terminal.notice(
             "The classes seem to be numbered differently: "
             f"with --match, the accuracy is {scores.matched_accuracy:.4f}."

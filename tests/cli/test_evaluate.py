@@ -47,6 +47,13 @@ def test_swapped_classes_are_matched_on_request_and_pointed_out(evaluate, capsys
     assert "with --match, the accuracy is 1.0000" in capsys.readouterr().err
 
 
+def test_numbered_objects_can_be_one_true_class(evaluate, capsys):
+    scores = evaluate([[1, 1, 2, 2, 2, 2, 1]], [[0, 0, 1, 2, 3, 4, 5]], "--binary")
+    assert scores["dice"] == 8 / 9
+    run(["evaluate", "p.png", "t.png"])
+    assert "use --binary or --objects" in capsys.readouterr().err
+
+
 def test_a_flipped_nifti_is_reoriented_and_measured_in_millimetres(capsys):
     truth = np.zeros((12, 10, 8), np.uint8)
     truth[1:5, 2:8, 2:6] = 1
