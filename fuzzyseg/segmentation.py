@@ -137,7 +137,7 @@ def _fit(image: Image, scene: Scene, settings: Settings, notes: list[str]) -> Se
     _check_variety(image, scene, settings)
     problem = prepare(Task(scene, Features.fit(scene, settings.features), settings))
     solution = problem.fit()
-    assignment = problem.assign(solution.centres)
+    assignment = _assign_frame(problem, solution.centres)
     model = _model_of(problem, solution)
     objective = solution.objective * problem.cost_scale * model.features.unit**2
     solution = replace(solution, centres=model.centers, objective=objective)
@@ -164,7 +164,7 @@ def _fit_series(
 
         painted, solution = fit_frames(scenes, settings)
         model, notes = _model_of(painted, solution), [*notes, *painted.notes]
-    assignment, problem = _assign(model, image, scenes, settings)
+    assignment, problem = _assign(model, image, scenes, model.settings(settings))
     objective = solution.objective * problem.cost_scale * model.features.unit**2
     solution = replace(solution, centres=model.centers, objective=objective)
     return _result(image, settings, model, solution, assignment, problem, notes)
@@ -208,7 +208,7 @@ def _assign(
             frames.append(None)
             continue
         problem = prepare(Task(scene, model.features, settings, model.steps))
-        frames.append(last := problem.assign(model.feature_centers))
+        frames.append(last := _assign_frame(problem, model.feature_centers))
     axis = frame_axis(image)
     if axis is None:
         return last, problem
@@ -223,6 +223,11 @@ def _assign(
     maps = {name: stacked(partial(_map_of, name)) for name in sorted(names)}
     labels = stacked(lambda frame: frame.labels)()
     return Assignment(labels, stacked(lambda frame: frame.memberships()), maps), problem
+
+
+def _assign_frame(problem: Problem, centres: Array) -> Assignment:
+    assignment = problem.assign(centres)
+    return replace(assignment, maps={**problem.maps, **assignment.maps})
 
 
 def _map_of(name: str, frame: Assignment) -> Array:

@@ -174,6 +174,11 @@ def fit_pooled(
         one.offsets * np.mean(np.square(np.divide(features.scale, one.features.scale)))
         for one in pool
     ]
+    if "n_classes" in first.steps:
+        from fuzzyseg.auto.assist import usual_count
+
+        counted = usual_count([summary.steps["n_classes"] for summary in pool])
+        settings = replace(settings, n_classes=counted)
     task, steps = Task(scene, features, settings), [summary.steps for summary in pool]
     problem: Problem
     if settings.is_embedded:

@@ -6,11 +6,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from fuzzyseg.methods.problem import Problem, Task
 
 # Given by name, so that a run imports only its own method.
 METHODS = {
-    "auto": "fuzzyseg.methods.plain:fcm_s",
+    "auto": "fuzzyseg.auto.method:auto",
     "fcm": "fuzzyseg.methods.plain:fcm",
     "fcm_s": "fuzzyseg.methods.plain:fcm_s",
     "fcm_s1": "fuzzyseg.methods.filtered:fcm_s1",
@@ -52,5 +54,9 @@ def apply_method(task: Task) -> Problem:
     settings = task.settings
     backend = task.scene.backend or (settings.device == "cuda" and "fuzzyseg.cuda")
     name = f"{backend}.problem:prepare" if backend else METHODS[settings.method]
-    problem: Problem = resolve_name(name)(task)
-    return problem
+    method: Callable[[Task], Problem] = resolve_name(name)
+    if settings.method != "auto" and (settings.bias is True or settings.n_classes == "auto"):
+        from fuzzyseg.auto.assist import assisted
+
+        return assisted(task, method)
+    return method(task)

@@ -53,6 +53,8 @@ class Problem:
         The method's cost over the engine's.
     class_means
         (c, channels) in the image's units, set by a fit whose centres are not pixel values.
+    maps
+        Float maps of what was done to the image before the method saw it.
     """
 
     task: Task
@@ -62,6 +64,7 @@ class Problem:
     notes: list[str] = field(default_factory=list)
     cost_scale: float = 1.0
     class_means: Array | None = field(default=None, kw_only=True)
+    maps: dict[str, Callable[[], Array]] = field(default_factory=dict, kw_only=True)
 
     def fit(self) -> Solution:
         """Find the centres, in feature units, from dark to bright."""
