@@ -18,7 +18,7 @@ from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.features import Features
 from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image, as_scenes, frame_axis, name_of
-from fuzzyseg.image.intensity import even_gain, lies_outside, usual_range, with_gain
+from fuzzyseg.image.intensity import even_gain, lies_outside, matching_gain, usual_range, with_gain
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.methods import prepare
 from fuzzyseg.methods.problem import Assignment, Problem, Task
@@ -183,7 +183,8 @@ def _apply(
     # Pictures of another bit depth show the same colours.
     gain = np.full(fitted, white / scenes[0].white if white and scenes[0].white else 1.0)
     if model.normalize:
-        gain = even_gain(sample, white, model.centers)
+        gain = even_gain(sample, white)
+        gain *= matching_gain(sample * gain[:, None], model.centers)
     elif lies_outside(sample * gain[:, None], model.bounds, share=0.1):
         own, bounds = usual_range(sample), model.bounds
         raise InputError(

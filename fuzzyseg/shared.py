@@ -10,14 +10,14 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.backends import supported
-from fuzzyseg.engine.fit import count_distinct
+from fuzzyseg.engine.fit import FitOptions, count_distinct, fit
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.threads import use_workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.features import Features, resolve_kind
 from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image, as_scenes
-from fuzzyseg.image.intensity import even_gain, lies_outside, usual_range, with_gain
+from fuzzyseg.image.intensity import even_gain, lies_outside, matching_gain, usual_range, with_gain
 from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.noise import estimate_noise
 from fuzzyseg.image.scene import Scene
@@ -28,6 +28,7 @@ from fuzzyseg.model import Model
 from fuzzyseg.settings import Settings
 
 _ROWS_PER_IMAGE = 1 << 15
+_PROFILE = np.linspace(0.02, 0.98, 25)
 _POOL_ROWS, _FEWEST_ROWS = 1 << 20, 32
 
 
@@ -156,6 +157,8 @@ def fit_pooled(
     """Fit the pooled samples, each image weighing as much as it has pixels."""
     pool = _collect(summaries)
     pool = pool if keep_strays else _without_strays(pool)
+    if normalize and not settings.is_embedded:
+        pool = _with_matched_gains(pool, settings)
     first, samples = pool[0], [summary.pixels() for summary in pool]
     pixels = np.concatenate(samples, axis=1)
     if settings.n_classes != "auto":
@@ -218,6 +221,20 @@ def _collect(summaries: Iterable[Summary]) -> list[Summary]:
     if not pool:
         raise InputError("there is no image to fit")
     return pool
+
+
+def _with_matched_gains(pool: list[Summary], settings: Settings) -> list[Summary]:
+    """Correct the gain of images that lack the brightest class, by the most typical image."""
+    profiles = np.array([np.quantile(one.pixels().sum(axis=0), _PROFILE) for one in pool])
+    typical = pool[int(np.abs(profiles - np.median(profiles, axis=0)).sum(axis=1).argmin())]
+    n_classes = 3 if settings.n_classes == "auto" else settings.n_classes
+    centres = typical.features.to_input(fit(Rows(typical.values), FitOptions(n_classes)).centres)
+    matched = []
+    for one in pool:
+        gain = matching_gain(one.pixels(), centres)
+        values = one.features.apply(one.pixels() * gain)
+        matched.append(replace(one, values=values, offsets=one.offsets * gain**2))
+    return matched
 
 
 def _without_strays(pool: list[Summary]) -> list[Summary]:

@@ -49,6 +49,14 @@ def test_normalize_evens_out_gain(method, means):
         np.testing.assert_allclose(result.centers.squeeze(), np.multiply(means, gain), atol=2)
 
 
+@each_method
+def test_normalize_leaves_an_empty_field_as_background(method):
+    empty = paint(np.ones_like(TRUTH))
+    model = fit_shared([empty, *scenes()], 3, method=method, normalize=True)
+    assert (segment(empty, model=model).labels == 1).all()
+    np.testing.assert_array_equal(segment(paint(TRUTH), model=model).labels, TRUTH)
+
+
 @pytest.mark.parametrize("gain", [257, 1 / 255])
 @pytest.mark.parametrize("others", [2, 6])
 def test_an_image_on_another_scale_is_refused_and_leaves_the_fit_alone(gain, others):

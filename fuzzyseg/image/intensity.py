@@ -12,6 +12,7 @@ from fuzzyseg.image.scene import Scene
 _TAIL = 0.005
 # A gain fitted to the centres must explain the image this much better than the plain one.
 _DECISIVE = 4
+_LEAST_FACTOR = 1e-3
 
 
 def usual_range(sample: Array) -> Array:
@@ -30,27 +31,32 @@ def lies_outside(sample: Array, bounds: Array, share: float) -> bool:
     return bool(far.mean() > share or dwarfed.all())
 
 
-def even_gain(sample: Array, white: float | None, centres: Array | None = None) -> Array:
+def even_gain(sample: Array, white: float | None) -> Array:
     """Return the factor per channel that brings the brightest values to a fixed level.
 
-    Colour channels share one factor. An image that lacks the brightest of the known `centres`
-    gets the factor that lays its values on the others.
+    Colour channels share one factor.
     """
     level = np.abs(usual_range(sample)).max(axis=0)
     if white:
         level = np.full_like(level, level.max() / (0.9 * white))
-    gain = 1 / np.where(level > 0, level, 1)
-    if centres is None:
-        return gain
-    values = sample[:, :: max(1, sample.shape[1] // 512)].T * gain
-    factors = np.geomspace(1 / 8, 1, 85)[::-1]
+    return 1 / np.where(level > 0, level, 1)
+
+
+def matching_gain(sample: Array, centres: Array) -> float:
+    """Return the further factor for an evened image that lacks the brightest of the centres.
+
+    It lays the values on the other centres. An image of one class is taken for background.
+    """
+    values = sample[:, :: max(1, sample.shape[1] // 512)].T
+    factors = np.geomspace(1, 1 / 8, 85)
     # Measured in the image's own units, so that shrinking the noise is no gain.
     gaps = values[:, None] - centres / factors[:, None, None, None]
     misfit = np.square(gaps).sum(axis=3).min(axis=2).mean(axis=1)
-    close = misfit <= 1.2 * misfit.min()
+    if misfit.min() >= values.var(axis=0).sum() / 2 and values.sum() > 0:
+        return max(float(centres.sum(axis=1).min() / values.mean(axis=0).sum()), _LEAST_FACTOR)
     if misfit[0] <= _DECISIVE * misfit.min():
-        return gain
-    return np.asarray(gain * factors[np.argmax(close)])
+        return 1.0
+    return float(factors[np.argmax(misfit <= 1.2 * misfit.min())])
 
 
 def with_gain(scene: Scene, gain: Array) -> Scene:
