@@ -80,7 +80,7 @@ def _print_scores(record: Record) -> None:
     if scores := record["choices"].get("n_classes_scores"):
         chosen = len(record["classes"])
         rows = [[c, f"{s:.4g}", "chosen" * (int(c) == chosen)] for c, s in scores.items()]
-        terminal.print_table(["classes", "score", ""], rows)
+        terminal.print_table(["classes", "score (higher is better)", ""], rows)
         terminal.say()
 
 
@@ -114,7 +114,7 @@ def _number(value: float, separator: str = "") -> str:
 
 
 def _remarks(record: Record) -> list[str]:
-    remarks = list(record["notes"])
+    remarks = [*_choices(record["choices"]), *record["notes"]]
     if not record["converged"]:
         remarks.append("The fit did not converge; raise --max-iter.")
     if record["flagged_pixels"] is not None:
@@ -124,6 +124,19 @@ def _remarks(record: Record) -> list[str]:
     if (count := record["n_objects"]) is not None:
         remarks.append(f"Found {count:,} object{'s' * (count != 1)}.")
     return remarks
+
+
+def _choices(choices: dict[str, Any]) -> list[str]:
+    """Return a sentence on what was measured and corrected, if anything was."""
+    parts = [f"noise {_number(choices['noise'])}"] if "noise" in choices else []
+    if choices.get("impulses"):
+        parts.append(f"{choices['impulses']:.1%} impulses replaced")
+    if "smoothing" in choices:
+        parts.append("smoothed" if choices["smoothing"] else "not smoothed")
+    if "bias" in choices:
+        kinds = " and ".join(sorted({field["kind"] for field in choices["bias"] or ()}))
+        parts.append(f"shading corrected ({kinds})" if kinds else "no shading corrected")
+    return [f"{', '.join(parts).capitalize()}."] if parts else []
 
 
 def _abridged(names: list[str]) -> list[str]:

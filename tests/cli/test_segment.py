@@ -49,6 +49,14 @@ def test_the_default_prints_the_classes_and_points_to_the_preview(segment):
     assert "Up to date" in segment("scan.png -c 3 --names dark,mid,bright --spacing 2,2")[1]
 
 
+def test_automatic_choices_are_shown_with_their_scores(segment):
+    out = segment("scan.png -c auto")[1].splitlines()
+    assert [line.split()[0] for line in out if line.endswith("chosen")] == ["3"]
+    assert out[3].split()[0] == "2"
+    noise = next(line for line in out if line.startswith("Noise")).split()[1]
+    assert float(noise.rstrip(",")) == pytest.approx(3, rel=0.2)
+
+
 def test_a_run_that_compiles_says_so_once(monkeypatch, capsys):
     def compile_and_run(*arguments):
         numba.njit(lambda: 1)()
