@@ -5,6 +5,7 @@ python -m benchmarks.command
 
 from __future__ import annotations
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from pathlib import Path
 
 import imageio.v3 as iio
 
+import fuzzyseg
+import fuzzyseg_cli
 from benchmarks.harness import best_time, photo, print_table
 
 FUZZYSEG = str(Path(sys.executable).with_name("fuzzyseg"))
@@ -37,6 +40,12 @@ def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, capture_output=True)
 
 
+def byte_compile() -> None:
+    """Do for a checkout what pip does on installing, and has done for the peer."""
+    for package in (fuzzyseg, fuzzyseg_cli):
+        compileall.compile_dir(package.__path__[0], quiet=1)
+
+
 def segment_afresh(image: Path, output: Path) -> None:
     """Run the default command into an empty folder, so that nothing is skipped."""
     shutil.rmtree(output, ignore_errors=True)
@@ -45,6 +54,7 @@ def segment_afresh(image: Path, output: Path) -> None:
 
 def main() -> None:
     """Time each on 512 × 512 PNGs."""
+    byte_compile()
     rows = []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)

@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.command import FUZZYSEG, PEER_SCRIPT, run
+from benchmarks.command import FUZZYSEG, PEER_SCRIPT, byte_compile, run
 from benchmarks.harness import best_time, photo, print_table
 
 _PHOTOS = ("astronaut", "camera", "chelsea", "coffee", "coins", "immunohistochemistry", "rocket")
@@ -67,6 +67,7 @@ def main() -> None:
     parser.add_argument("--colour", action="store_true")
     parser.add_argument("--scale", type=int, help="also run on this many links to each image")
     options = parser.parse_args()
+    byte_compile()
     with tempfile.TemporaryDirectory() as temporary:
         root, count = Path(temporary), options.images
         images, output = root / "images", root / "out"
