@@ -6,16 +6,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.image.container import Image
 
 if TYPE_CHECKING:
+    from fuzzyseg.postprocess.steps import Steps
+    from fuzzyseg.result import Segmentation
     from fuzzyseg.settings import Settings
 
 _CARD_METHODS = ("auto", "fcm", "fcm_s")
 _CHUNKED_METHODS = (*_CARD_METHODS, "fcm_s1", "fcm_s2", "enfcm")
+_WHOLE_STEPS = ("smooth", "min_size", "fill_holes", "objects")
 _PIXEL_FEATURES = ("auto", "raw", "lab", "standardized")
 
 
@@ -32,8 +34,18 @@ def backend_of(array: object) -> str | None:
     return "fuzzyseg.chunked" if is_dask(array) else "fuzzyseg.cuda" if is_cupy(array) else None
 
 
+def off_card(result: Segmentation) -> Segmentation:
+    """Return the result with its image in this process's memory, if that was a CuPy array."""
+    data: Any = result.image.data
+    if not is_cupy(data):
+        return result
+    return replace(result, image=replace(result.image, data=data.get(), mask=None))
+
+
 def supported(settings: Settings, image: object, has_seeds: bool = False) -> Settings:
     """Refuse what cannot be done in chunks or on the card. A CuPy array implies the device."""
+    from fuzzyseg.image.container import Image
+
     data = image.data if isinstance(image, Image) else image
     if is_cupy(data):
         settings = replace(settings, device="cuda")
@@ -51,17 +63,16 @@ def supported(settings: Settings, image: object, has_seeds: bool = False) -> Set
     return settings
 
 
-def check_chunkable(settings: Settings, has_seeds: bool = False) -> None:
+def check_chunkable(
+    settings: Settings, has_seeds: bool = False, steps: Steps | None = None
+) -> None:
     """Refuse the options that need the whole image at once."""
-    if option := _unsupported(settings, _CHUNKED_METHODS, has_seeds):
-        refuse_in_chunks(option)
-
-
-def refuse_in_chunks(option: str) -> NoReturn:
-    raise InputError(
-        f"{option} needs the whole image in memory, and this one is segmented in chunks; "
-        "leave it out, or segment a part that fits"
-    )
+    chosen = [f"--{name.replace('_', '-')}" for name in _WHOLE_STEPS if getattr(steps, name, None)]
+    if option := _unsupported(settings, _CHUNKED_METHODS, has_seeds) or next(iter(chosen), None):
+        raise InputError(
+            f"{option} needs the whole image in memory, and this one is segmented in chunks; "
+            "leave it out, or segment a part that fits"
+        )
 
 
 def _unsupported(settings: Settings, methods: tuple[str, ...], has_seeds: bool) -> str | None:

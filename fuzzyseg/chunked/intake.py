@@ -10,10 +10,10 @@ import dask.array as da
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.chunked.grid import Box, Grid, block_shape, extent
+from fuzzyseg.chunked.grid import Box, extent
 from fuzzyseg.chunked.mask import PackedMask
 from fuzzyseg.chunked.scene import ChunkedPixels, ChunkedScene
-from fuzzyseg.chunked.store import Store, StoredArray, from_boxes
+from fuzzyseg.chunked.store import Store, StoredArray, as_lazy
 from fuzzyseg.errors import InputError
 from fuzzyseg.image import intake
 from fuzzyseg.image.container import Image
@@ -53,8 +53,7 @@ def _read_frame(store: Store, axes: tuple[int | None, int | None], time: int, bo
 def _settle(time_axis: int | None, kept: Any) -> PackedMask:
     if isinstance(kept, PackedMask):
         return kept
-    if not isinstance(kept, da.Array):
-        kept = from_boxes(kept.__getitem__, Grid.regular(kept.shape, block_shape(kept.shape)), bool)
+    kept = as_lazy(kept)
     return PackedMask.of(kept if time_axis is None else kept.rechunk({time_axis: 1}))
 
 

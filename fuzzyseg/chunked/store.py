@@ -15,7 +15,7 @@ import dask.array as da
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.chunked.grid import Box, Grid, Index, extent
+from fuzzyseg.chunked.grid import Box, Grid, Index, block_shape, extent
 from fuzzyseg.chunked.tasks import collect, each_block, unique_name
 
 PIECE_BYTES = 32 << 20
@@ -60,6 +60,14 @@ def from_boxes(read: Any, grid: Grid, dtype: Any) -> da.Array:
         meta=np.empty((0,) * len(grid.chunks), dtype),
         name=unique_name("read"),
     )
+
+
+def as_lazy(array: Any) -> da.Array:
+    """Return a Dask array as it is, and any other in blocks, without copying or hashing it."""
+    if isinstance(array, da.Array):
+        return array
+    grid = Grid.regular(array.shape, block_shape(array.shape))
+    return from_boxes(array.__getitem__, grid, array.dtype)
 
 
 def pieces(shape: tuple[int, ...], unit: tuple[int, ...], itemsize: int) -> Grid:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from typing import Any
 from uuid import uuid4
@@ -14,6 +16,8 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.threads import use_workers, worker_count
+
+_is_local = ContextVar("is_local", default=False)
 
 
 def unique_name(what: str) -> str:
@@ -54,7 +58,18 @@ def add_up(values: da.Array) -> Any:
 
 def compute(*lazy: Any) -> tuple[Any, ...]:
     """Compute on a cluster if one is connected, and otherwise on the permitted threads."""
-    return tuple(dask.compute(*lazy, num_workers=worker_count()))
+    scheduler = "threads" if _is_local.get() else None
+    return tuple(dask.compute(*lazy, scheduler=scheduler, num_workers=worker_count()))
+
+
+@contextmanager
+def locally() -> Iterator[None]:
+    """Within the block, `compute` uses no cluster: a job on one must not wait for its workers."""
+    token = _is_local.set(True)
+    try:
+        yield
+    finally:
+        _is_local.reset(token)
 
 
 def _call(function: Callable[..., Any], *blocks: Array, block_id: tuple[int, ...] = ()) -> Any:
