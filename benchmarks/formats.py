@@ -189,6 +189,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             print_table(columns, timings(Path(folder), side, depth, repeats))
     if data:
+        series = data / "dicom/ct_phantom"
+        times = compare(partial(fuzzyseg.read, series), partial(load_series, series), 5)
+        print_table(columns[:5], [[series.name, "8 × 512 × 512", *times]])
         print_table(["volume", "fill", "find_fill, ms", "one plain read, ms"], fill_rows(data))
         print_table(["set", "inputs", "differing"], agreement_rows(data))
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from fuzzyseg.arrays import Array
 from fuzzyseg.image.container import Image
 from fuzzyseg.io.base import Header, Opened, Origin
 from fuzzyseg.io.samples import (
@@ -58,13 +59,17 @@ def open_file(path: Path) -> Iterator[Opened]:
         mode = "RGBA" if info.has_transparency_data else "L" if is_gray else "RGB"
         shape = (frames, info.height, info.width, len(mode))[frames == 1 : 3 + (mode != "L")]
 
-        def load() -> Image:
+        def decode() -> Array:
+            if frames == 1 and "exif" in info.info:  # imageio would fail on a broken EXIF block.
+                return np.array(info.convert(mode))
             with path.open("rb") as file:
                 index: Any = 0 if frames == 1 else ...
                 convert = None if mode == info.mode and frames == 1 else mode
-                samples = imageio.imread(file, plugin="pillow", index=index, mode=convert)
+                return imageio.imread(file, plugin="pillow", index=index, mode=convert)
+
+        def load() -> Image:
             return from_picture(
-                upright(samples, orientation),
+                upright(decode(), orientation),
                 has_samples=mode != "L",
                 time_axis=0 if frames > 1 else None,
                 origin=ORIGIN,

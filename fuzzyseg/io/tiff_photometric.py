@@ -10,7 +10,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
-from fuzzyseg.io.samples import from_picture, is_gray_palette, mask_or_none
+from fuzzyseg.io.samples import from_picture, is_gray_palette, mask_or_none, rescaled
 
 _GRAY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE)
 _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.SEPARATED)
@@ -51,6 +51,10 @@ def as_shown(samples: Array, page: TiffPage, has_channels: bool, as_stored: bool
     elif page.photometric == PHOTOMETRIC.SEPARATED and is_one_page and samples.shape[-1] == 4:
         rgb = (white - samples[..., :3]) * (1 - samples[..., 3:] / np.float32(white))
         samples = (rgb if samples.dtype.kind == "f" else rgb.round()).astype(samples.dtype)
+
+    # ImageJ stores signed and calibrated values as unsigned ones and a straight line, "cf=0".
+    if (imagej := page.parent.imagej_metadata or {}).get("cf") == 0 and not as_stored:
+        samples = rescaled(samples, imagej.get("c1", 1), imagej.get("c0", 0))
 
     if not has_channels:
         return Image(samples, mask)

@@ -67,6 +67,11 @@ def test_an_imagej_look_up_table_leaves_the_values_alone(tiff):
     np.testing.assert_array_equal(read(path).data, RGB[..., 0])
 
 
+def test_imagejs_signed_values_are_restored(tiff):
+    path = tiff(PLANE + 32000, imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0})
+    np.testing.assert_array_equal(read(path).data, PLANE.astype(np.int16) - 768, strict=True)
+
+
 def test_axes_come_from_the_file_and_not_from_the_shape(tiff):
     assert read(tiff(VOLUME, photometric="minisblack", metadata=None)).channel_axis is None
     planar = read(tiff(VOLUME, photometric="rgb", planarconfig="separate"))
