@@ -52,7 +52,7 @@ def matching_gain(sample: Array, centres: Array) -> float:
     # Measured in the image's own units, so that shrinking the noise is no gain.
     gaps = values[:, None] - centres / factors[:, None, None, None]
     misfit = np.square(gaps).sum(axis=3).min(axis=2).mean(axis=1)
-    if misfit.min() >= values.var(axis=0).sum() / 2 and values.sum() > 0:
+    if misfit.min() >= 0.8 * values.var(axis=0).sum() and values.sum() > 0:
         return max(float(centres.sum(axis=1).min() / values.mean(axis=0).sum()), _LEAST_FACTOR)
     if misfit[0] <= _DECISIVE * misfit.min():
         return 1.0
