@@ -123,6 +123,11 @@ def compare(ours: Callable[[], object], bare: Callable[[], object], repeats: int
     return [f"{own * 1e3:.2f}", f"{other * 1e3:.2f}", f"{own / other:.2f}"]
 
 
+def afresh(write: Callable[[], object], path: Path) -> Callable[[], object]:
+    """Remove the file after each write: overwriting one makes the file system wait for the disk."""
+    return lambda: (write(), path.unlink())
+
+
 def timings(folder: Path, side: int, depth: int, repeats: int) -> Iterator[list[Any]]:
     for name, pixels, save, load, save_result in cases(side, depth):
         path = folder / name
@@ -137,7 +142,7 @@ def timings(folder: Path, side: int, depth: int, repeats: int) -> Iterator[list[
             name,
             " × ".join(map(str, pixels.shape)),
             *compare(read, partial(load, path), repeats),
-            *compare(write, partial(save_result, out, labels), repeats),
+            *compare(afresh(write, out), afresh(partial(save_result, out, labels), out), repeats),
         ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import reduce
 
@@ -82,8 +83,9 @@ def _planes(image: Image) -> list[Array]:
 
 def _with_channels(image: Image, planes: Sequence[Array], names: Sequence[str]) -> Image:
     if len(planes) == 1:
-        data = planes[0].copy(order="K")
-    elif planes[0].flags.f_contiguous:  # Each plane keeps its memory order: no slow transposition.
+        data = copy(planes[0])
+    elif isinstance(planes[0], np.ndarray) and planes[0].flags.f_contiguous:
+        # Each plane keeps its memory order: no slow transposition.
         data = np.stack([plane.T for plane in planes]).T
     else:
         data = np.moveaxis(np.stack(planes), 0, -1)

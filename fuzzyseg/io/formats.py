@@ -117,6 +117,8 @@ def format_of(path: Path) -> Format:
     # Compressed and two-file NIfTI have no signature in their first bytes.
     if not found and named and (named.module == "nifti" or named.conversion):
         found = named
+    if not found and path.suffix.lower() in (".raw", ".vol", ".bin"):
+        raise InputError(f"{path} has no header; give its layout with --raw-shape and --raw-dtype")
     if not found:
         cause = f"it is named like {named.name} but is not" if named else "its format is unknown"
         raise InputError(

@@ -18,7 +18,11 @@ _MAX_COLOURS = 255
 def read_mask(path: PathLike, like: Image) -> Array:
     """Return True where the file is neither zero, NaN nor transparent, on the grid of `like`."""
     source = one_source(path, stack=True)
-    image = source.read(as_stored=True)
+    return mask_in(source.read(as_stored=True), source, like)
+
+
+def mask_in(image: Image, source: Source, like: Image) -> Array:
+    """Do `read_mask` for what was read from `source`, which may be a lazy array."""
     values = image.data
     if _is_jpeg(source):  # Compression leaves faint ripples around every edge.
         inside = values > values.max() // 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def from_picture(samples: Array, *, has_samples: bool | None = None, **fields: A
     if samples.shape[-1] in (2, 4):
         samples, fields["mask"] = samples[..., :-1], mask_or_none(samples[..., -1] != 0)
     if _is_gray(samples):
-        return Image(samples[..., 0].copy(order="K"), **fields)
+        return Image(copy(samples[..., 0]), **fields)
     return Image(samples, channel_axis=samples.ndim - 1, is_colour=True, **fields)
 
 
@@ -48,7 +49,7 @@ def mask_or_none(mask: Array) -> Array | None:
 def _is_gray(samples: Array) -> bool:
     # A few rows show nearly any colour picture for what it is.
     return all(
-        np.array_equal(part[..., 0], part[..., channel])
+        (part[..., 0] == part[..., channel]).all()
         for part in (samples[:: len(samples) // 4 + 1], samples)
         for channel in range(1, samples.shape[-1])
     )

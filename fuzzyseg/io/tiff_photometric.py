@@ -53,7 +53,8 @@ def as_shown(samples: Array, page: TiffPage, has_channels: bool, as_stored: bool
         samples = (rgb if samples.dtype.kind == "f" else rgb.round()).astype(samples.dtype)
 
     # ImageJ stores signed and calibrated values as unsigned ones and a straight line, "cf=0".
-    if (imagej := page.parent.imagej_metadata or {}).get("cf") == 0 and not as_stored:
+    imagej = (page.is_imagej and page.parent.imagej_metadata) or {}
+    if imagej.get("cf") == 0 and not as_stored:
         samples = rescaled(samples, imagej.get("c1", 1), imagej.get("c0", 0))
 
     if not has_channels:

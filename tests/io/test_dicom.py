@@ -268,6 +268,26 @@ def test_a_cut_slice_is_named_and_never_skipped(tmp_path, length):
         read(tmp_path)
 
 
+def test_a_cut_compressed_slice_fails_its_own_series_only(tmp_path):
+    save_series(tmp_path, VOLUME, series="1")
+    save_series(tmp_path, VOLUME, series="2", prefix="B")
+    dataset = dicom(VOLUME[0], 10.0, series="2")
+    dataset.compress(uid.RLELossless)
+    path = save(tmp_path / "cut", dataset)
+    path.write_bytes(path.read_bytes()[:-30])
+    whole, cut = sorted(sources_in(tmp_path), key=lambda source: source.stem)
+    np.testing.assert_array_equal(whole.read().data, VOLUME)
+    with pytest.raises(InputError, match="cut is truncated"):
+        cut.read()
+
+
+def test_a_series_can_be_read_twice_and_after_its_files_change(tmp_path):
+    (source,) = sources_in(save_series(tmp_path, VOLUME))
+    save_series(tmp_path, VOLUME, RescaleSlope=1, RescaleIntercept=5)
+    for _ in range(2):
+        np.testing.assert_array_equal(source.read().data, VOLUME + 5)
+
+
 def test_positions_rounded_by_the_scanner_are_still_even(tmp_path):
     save_series(tmp_path, VOLUME, depths=(np.arange(5) * 0.625).round(1))
     assert not is_resampled(read(tmp_path))

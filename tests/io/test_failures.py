@@ -69,6 +69,7 @@ def test_an_image_larger_than_memory_is_refused_whatever_the_limit(tmp_path):
         ("a.png", b"", "is empty"),
         ("a.png", b"<html>Sign in</html>", "not an image"),
         ("a.nii.gz", b"version https://git-lfs.github.com/spec/v1", "not an image"),
+        ("a.raw", b"voxels", "--raw-shape"),
         ("a.xyz", b"text", "format is unknown"),
         ("a.heic", b"anything", "export it as JPEG"),
         ("a.jpg", b"\0\0\0\x18ftypheic", "HEIC"),

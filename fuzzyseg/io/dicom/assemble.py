@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pydicom
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
@@ -22,6 +21,7 @@ from fuzzyseg.io.base import Header, Opened, Origin
 from fuzzyseg.io.dicom.codecs import decoder_for
 from fuzzyseg.io.dicom.frames import Frame, frames_of
 from fuzzyseg.io.dicom.geometry import Arrangement, arrange
+from fuzzyseg.io.dicom.tags import is_meant_as_image, object_kind, parse_tags
 from fuzzyseg.io.failures import damaged, explained
 from fuzzyseg.io.samples import from_picture, mask_or_none, rescaled, rescaled_dtype
 
@@ -42,8 +42,7 @@ def open_series(path: Path, files: Sequence[Path]) -> Iterator[Opened]:
             tags = _read_tags(file)
             # A file that was copied twice counts once. Some anonymisers give all files one UID.
             keywords = ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient")
-            stated = [tags.get_item(keyword) for keyword in keywords]
-            datasets.setdefault(str([element and element.value for element in stated]), tags)
+            datasets.setdefault(str([tags.get(keyword) for keyword in keywords]), tags)
     unique = list(datasets.values())
     first, frames = unique[0], [frames_of(tags) for tags in unique]
     flat = [frame for own in frames for frame in own]
@@ -59,14 +58,13 @@ def open_series(path: Path, files: Sequence[Path]) -> Iterator[Opened]:
 
 
 def _read_tags(path: Path) -> Dataset:
-    """Read a file's tags, and leave its pixels on disk."""
-    tags = pydicom.dcmread(path, defer_size=4096, force=True)
+    """Return a file's tags, if they describe an image that can be read."""
+    tags = parse_tags(path)
     if not any(keyword in tags for keyword in _PIXEL_TAGS):
-        kind = tags.get("SOPClassUID") or tags.file_meta.get("MediaStorageSOPClassUID")
-        if not kind or "Image Storage" in kind.name:
+        if is_meant_as_image(tags):
             raise damaged(path, "it ends before its pixel data")
         raise InputError(
-            f"{path} is a DICOM {kind.name} object, not an image; name the slices' folder"
+            f"{path} is a DICOM {object_kind(tags)} object, not an image; name the slices' folder"
         )
     if "MOSAIC" in (tags.get("ImageType") or ()):
         raise InputError(f"{path} is a Siemens mosaic of slices; convert it to NIfTI with dcm2niix")

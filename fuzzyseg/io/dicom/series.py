@@ -9,17 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pydicom
-from pydicom.tag import Tag
 
 from fuzzyseg.errors import InputError
 from fuzzyseg.io.dicom.frames import numbers
+from fuzzyseg.io.dicom.tags import forget_tags, is_meant_as_image, parse_tags
 from fuzzyseg.io.failures import explained
-
-_KEYWORDS = (
-    "Columns EchoNumbers ImageOrientationPatient ImagePositionPatient ImageType Modality "
-    "NumberOfFrames PixelSpacing Rows SeriesInstanceUID SeriesNumber SOPClassUID"
-)
-_TAGS = [Tag(keyword) for keyword in _KEYWORDS.split()]
 
 
 class _Slice(NamedTuple):
@@ -39,12 +33,13 @@ def group_series(
     """
     stacks: dict[Any, list[tuple[Any, list[_Slice]]]] = defaultdict(list)
     loose, broken = [], []
+    forget_tags()
     for path in files:
         try:
             with explained(path):
-                tags = pydicom.dcmread(
-                    path, stop_before_pixels=True, force=True, specific_tags=_TAGS
-                )
+                tags = parse_tags(path, keep=True)
+                if not tags:  # pydicom drops every tag if compressed pixels are cut short.
+                    tags = pydicom.dcmread(path, stop_before_pixels=True, force=True)
                 if not _is_image(tags):
                     continue
                 size = (tags.Rows, tags.Columns)
@@ -81,11 +76,7 @@ def group_series(
 
 
 def _is_image(tags: pydicom.Dataset) -> bool:
-    if "Rows" in tags:
-        return tags.get("Modality") != "SEG"
-    # An image that was cut off within its header has no size either.
-    kind = tags.get("SOPClassUID") or tags.file_meta.get("MediaStorageSOPClassUID")
-    return not kind or "Image Storage" in kind.name
+    return tags.get("Modality") != "SEG" if "Rows" in tags else is_meant_as_image(tags)
 
 
 def _by_contrast(slices: list[_Slice]) -> list[list[_Slice]]:
