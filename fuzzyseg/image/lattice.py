@@ -18,7 +18,7 @@ from fuzzyseg.errors import InputError
 MAX_WINDOW = 2500
 # Colours take turns every so many blocks: soon enough to share the cache, and seldom enough that
 # the processor can overlap blocks, which it cannot do if one reads what the last one wrote.
-_RUN = 32
+_RUN = 4
 _CACHE_LINE = 16
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.engine.kernels import CHUNK
 from fuzzyseg.engine.lanes import FOLDED, bank
 from fuzzyseg.engine.rows import Rows, single, sums_of
 from fuzzyseg.engine.solver import Sums
@@ -20,11 +21,15 @@ from fuzzyseg.methods import coupled_kernels as kernels
 from fuzzyseg.methods.problem import Task
 
 _LEAST_SLAB_BLOCKS = 2048
+# Threads meet twice a sweep, so each needs milliseconds of work: (pixel, class, neighbour) terms.
+_THREAD_WORK = 1 << 26
 # Easy images settle within this many sweeps, and hurrying would only disturb them.
 _PLAIN_SWEEPS = 3
-_OVERSHOOT, _MOMENTUM = 0.4, 0.5
+_OVERSHOOT, _MOMENTUM = 0.5, 0.6
+# FLICM descends no objective, so overshooting can keep it circling. After so many sweeps it fades.
+_HURRIED_SWEEPS, _FADE = 25, 0.95
 # The change that counts as restless starts here, and follows this share of the blocks.
-_FIRST_RESTLESS, _RESTLESS_SHARE = 0.1, 0.05
+_FIRST_RESTLESS, _RESTLESS_SHARE = 0.1, 0.15
 
 
 class Sweeper:
@@ -50,7 +55,7 @@ class Sweeper:
             self.weights = single(1 / (1 + distances))
         else:
             self.weights = single(np.full_like(distances, strength) / len(distances))
-        self.rule = np.float32(task.settings.m), strength is None
+        self.m, self.is_flicm = np.float32(task.settings.m), strength is None
 
         starts = lattice.blocks(scene.mask)
         self.blocks = np.stack([starts, lattice.colour_of(starts)], axis=1)
@@ -70,10 +75,11 @@ class Sweeper:
         self.n_sweeps += 1
         if not self.hurry or self.n_sweeps <= _PLAIN_SWEEPS:
             return self._renew(centres, tol, np.inf, 0)[0]
-        sums, share = self._renew(centres, tol, max(self.restless, tol), _OVERSHOOT)
+        haste = _FADE ** max(self.n_sweeps - _HURRIED_SWEEPS, 0) if self.is_flicm else 1
+        sums, share = self._renew(centres, tol, self.restless, haste * _OVERSHOOT)
         self.restless *= 0.5 if share < _RESTLESS_SHARE else 1.2
-        is_steady = (self.last_shift * sums.step()).sum() > 0
-        self.last_shift = sums.shift + is_steady * _MOMENTUM * self.last_shift
+        is_steady = not sums.settled and (self.last_shift * sums.step()).sum() > 0
+        self.last_shift = sums.shift + is_steady * haste * _MOMENTUM * self.last_shift
         return replace(sums, shift=self.last_shift)
 
     def on_grid(self, order: Array) -> Array:
@@ -110,13 +116,15 @@ class Sweeper:
         # Every other slab runs at once. The seams move, so that no slow place stays cut by one.
         half = -(-max(lattice.block_reach, _LEAST_SLAB_BLOCKS // 2) // per_sum)
         seams = range(half * (1 + self.n_sweeps % 2), len(totals) - half, 2 * half)
+        work = 2 * half * CHUNK * len(centres) * (len(self.weights) + 16)
         for parity in range(2):
             slabs = list(pairwise((0, *seams, len(totals))))[parity::2]
-            split_range(renew, len(slabs))
+            split_range(renew, len(slabs), _THREAD_WORK // work)
         settled, n_restless = zip(*outcomes, strict=True)
         return sums_of(totals, len(centres), all(settled)), sum(n_restless) / len(self.blocks)
 
     def _given(self, centres: Array, blocks: Array) -> tuple[Any, ...]:
         """Return the arguments with which both kernels begin."""
         image = self.pixels.values, self.pixels.offsets[None]
-        return *image, single(centres), *self.rule, blocks, self.memberships, self.penalties
+        state = self.memberships, self.penalties
+        return *image, single(centres), self.m, self.is_flicm, blocks, *state

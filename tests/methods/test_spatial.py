@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import equations
@@ -134,6 +134,7 @@ def rfcm_cost(case, u, d):
 @pytest.mark.parametrize(("method", "cost"), [("flicm", flicm_cost), ("rfcm", rfcm_cost)])
 @few
 @given(case=cases, hurried=st.booleans())
+@example(case=Case(GRIDS[2], 1, 0.3, 2.0, 0), hurried=True)  # Overshooting circles here.
 def test_flicm_and_rfcm_end_where_their_equations_change_nothing(method, cost, case, hurried):
     init = "spread" if hurried else case.start
     result = case.segment(method, init=init, tol=1e-5, max_iter=5000)
@@ -193,7 +194,8 @@ class TestEveryMethod:
         np.testing.assert_array_equal(result.labels, labels * mask)
         assert_valid(result.memberships, mask)
 
-    def test_the_thread_count_changes_no_bit(self, method):
+    def test_the_thread_count_changes_no_bit(self, method, monkeypatch):
+        monkeypatch.setattr("fuzzyseg.methods.coupled_sweep._THREAD_WORK", 1)
         image = paint(three_regions((700, 800)), noise=25).astype(np.float32)
         one, two = (segment(image, 4, method=method, workers=n, max_iter=8) for n in (1, 2))
         np.testing.assert_array_equal(one.memberships, two.memberships)
