@@ -9,6 +9,7 @@ import numpy as np
 
 from fuzzyseg import postprocess  # Lazy: a step's libraries load only if it runs.
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import is_dask, off_card
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.intake import frame_axis
 from fuzzyseg.postprocess.steps import Steps
@@ -41,6 +42,11 @@ class Processed:
 def apply(result: Segmentation, steps: Steps) -> Processed:
     """Run `steps` with the result's own image and spacing; a time series frame by frame."""
     steps.check_classes(result.n_classes)
+    if is_dask(result.labels):
+        from fuzzyseg.chunked.postprocess import apply_lazily
+
+        return apply_lazily(result, steps)
+    result = off_card(result)
     if steps.smooth or steps.min_size > 1 or steps.fill_holes:
         cleaned = [_clean(u, pixels, result.image, steps) for u, pixels in _frames(result)]
         result = result.with_memberships(_join(cleaned, frame_axis(result.image), ahead=1))
