@@ -10,6 +10,7 @@ import click
 
 from fuzzyseg.io.limits import MAX_PIXELS
 from fuzzyseg.settings import DEVICES, FEATURES, METHODS, STARTS, Settings
+from fuzzyseg_cli.large_options import LARGE_OPTIONS
 from fuzzyseg_cli.postprocess_options import postprocess_options
 
 Decorator = Callable[[Any], Any]
@@ -201,13 +202,14 @@ _GROUPS: dict[str, list[Decorator]] = {
             "--overwrite", "Redo everything, replacing even edited files and other images' results."
         ),
     ],
+    "Raw volumes and clusters": LARGE_OPTIONS,
     "Resources": [
         click.option("--workers", type=int, metavar="N", help="The cores to use.  [default: all]"),
         click.option(
             "--memory",
             type=float,
             metavar="GB",
-            help="The budget for working on many images at once.  [default: 70% of what is free]",
+            help="The budget. Larger images go in chunks.  [default: 70% of what is free]",
         ),
         _setting("device", click.Choice(DEVICES), "Where to compute."),
     ],

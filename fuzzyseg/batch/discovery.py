@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from fuzzyseg.errors import InputError
+from fuzzyseg.io.formats import is_zarr
 from fuzzyseg.io.sources import Source, natural_order, sources_among, sources_at
 from fuzzyseg.output.atomic import stage_of
 from fuzzyseg.output.bundle import read_record
@@ -55,7 +56,7 @@ def discover(inputs: Sequence[Path], recursive: bool = False, stack: bool = Fals
     """Find each image once, in natural order, leaving out fuzzyseg's own outputs."""
     if not inputs:
         raise InputError("there is no input; name a file, a folder or a pattern")
-    if len(inputs) == 1 and inputs[0].is_file():
+    if len(inputs) == 1 and (inputs[0].is_file() or is_zarr(inputs[0])):
         return Found(inputs[0].parent, sources_at(inputs[0]), is_single=True)
 
     bases, folders, named = [], [], defaultdict(set)
@@ -63,7 +64,7 @@ def discover(inputs: Sequence[Path], recursive: bool = False, stack: bool = Fals
         base, matches = _expand(given)
         bases.append(os.path.abspath(base))  # noqa: PTH100, as resolving would leave the tree.
         for path in matches:
-            if path.is_dir():
+            if _is_folder(path):
                 folders.append(path)
             else:
                 named[path.parent].add(path.name)
@@ -92,7 +93,7 @@ def discover(inputs: Sequence[Path], recursive: bool = False, stack: bool = Fals
 def _expand(given: Path) -> tuple[Path, list[Path]]:
     """Return the folder that `given` starts from, and what it names."""
     if given.exists():
-        return given if given.is_dir() else given.parent, [given]
+        return given if _is_folder(given) else given.parent, [given]
     if not _WILDCARD.search(str(given)):
         raise InputError(f"{given} does not exist; check the path")
     matches = glob.glob(str(given), recursive=True)  # noqa: PTH207, as it may be absolute.
@@ -112,14 +113,25 @@ def _add_folder(found: Found, folder: Path, recursive: bool, stack: bool, seen: 
         passed = _own_outputs(folder, [entry.name for entry in entries])
         visible = [e for e in entries if e.name not in passed and not e.name.startswith(".")]
         # A broken link counts as a file, so that it is reported.
-        files = [folder / e.name for e in visible if e.is_file() or not os.path.exists(e)]  # noqa: PTH110
+        files = [folder / e.name for e in visible if _is_input(e)]
         found.sources += sources_among(folder, files, stack)
     except (OSError, InputError) as error:
         found.unreadable[folder] = describe_error(error)
         return
     if recursive:
-        for inner in sorted((folder / e.name for e in visible if e.is_dir()), key=natural_order):
+        for inner in sorted((folder / e.name for e in visible if _is_folder(e)), key=natural_order):
             _add_folder(found, inner, recursive, stack, seen)
+
+
+def _is_folder(entry: Path | os.DirEntry[str]) -> bool:
+    """A Zarr store is one image."""
+    return entry.is_dir() and not entry.name.lower().endswith(".zarr")
+
+
+def _is_input(entry: os.DirEntry[str]) -> bool:
+    if entry.is_dir():
+        return not _is_folder(entry)
+    return entry.is_file() or not os.path.exists(entry)  # noqa: PTH110
 
 
 def _add_files(found: Found, folder: Path, names: set[str], stack: bool) -> None:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from fuzzyseg.batch.large import load_lazily
 from fuzzyseg.batch.recipe import Recipe
 from fuzzyseg.io.sources import Source
 from fuzzyseg.output.atomic import write_unless_different
@@ -123,6 +124,8 @@ def load(job: Job, recipe: Recipe) -> tuple[Image, Any]:
     from fuzzyseg.io import read_mask
     from fuzzyseg.io.channels import choose_channels, combine_channels
 
+    if recipe.scratch:
+        return load_lazily(job, recipe, recipe.scratch)
     images = [source.read(max_pixels=recipe.max_pixels) for source in job.sources]
     image = combine_channels(images) if len(images) > 1 else images[0]
     image = image if recipe.channels is None else choose_channels(image, recipe.channels)

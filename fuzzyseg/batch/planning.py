@@ -15,6 +15,7 @@ from fuzzyseg.batch.discovery import Found
 from fuzzyseg.batch.job import Job
 from fuzzyseg.batch.pairing import pair_by_name
 from fuzzyseg.errors import InputError
+from fuzzyseg.io.formats import is_zarr
 from fuzzyseg.io.sources import Source, sources_in
 from fuzzyseg.output.bundle import read_record
 from fuzzyseg.output.identity import path_from
@@ -84,7 +85,7 @@ def _paired(
 ) -> Sequence[Path | None]:
     if given and not given.exists():
         raise InputError(f"the {role} {given} does not exist; check the path")
-    if not (given and given.is_dir()):
+    if not (given and given.is_dir()) or is_zarr(given):
         return [given] * len(places)
     if len(places) == 1 and (source := places[0][1]).kind != "file":
         stems = {inner.stem.removesuffix(f"_{role}") for inner in sources_in(given)}

@@ -144,6 +144,10 @@ def _start_pool(count: int) -> Executor:
 
 def _stop(pool: Any) -> None:
     pool.shutdown(kill_workers=True)
+    # loky does not wait for this thread, and warns of a leak if the process exits before it.
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(0.5)
 
 
 def _prepare_worker(parent: int) -> None:

@@ -17,6 +17,7 @@ from fuzzyseg.postprocess.steps import Steps
 from fuzzyseg.settings import Settings
 
 if TYPE_CHECKING:
+    from fuzzyseg.io.raw import RawLayout
     from fuzzyseg.model import Model
 
 
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 class Recipe:
     """Checked options, small enough to send to a worker with each job.
 
-    `mask` is the rule for inputs that have no mask file.
+    `mask` is the rule for inputs that have no mask file. `scratch` is a folder, set only while an
+    input is segmented in chunks.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -37,6 +39,8 @@ class Recipe:
     max_pixels: int = MAX_PIXELS
     model: Model | Path | None = None
     overwrite: bool = False
+    raw: RawLayout | None = None
+    scratch: Path | None = None
 
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Recipe:
@@ -65,7 +69,7 @@ class Recipe:
         """Return, as JSON values, all that decides the centres."""
         settings = self.settings.as_dict() | {"workers": None}
         reading = [self.mask, _listed(self.spacing), self.channel_axis, _listed(self.channels)]
-        return [__version__, settings, reading]
+        return [__version__, settings, reading, *([asdict(self.raw)] if self.raw else [])]
 
     @cached_property
     def model_digest(self) -> str | None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from fuzzyseg.batch.job import Failure, Job, Outcome
-from fuzzyseg.batch.pool import Work, map_jobs
+from fuzzyseg.batch.large import whole_or_in_chunks
+from fuzzyseg.batch.pool import Work, available_memory, map_jobs
 from fuzzyseg.batch.recipe import Recipe
 
 
@@ -30,6 +32,7 @@ class Runner:
     progress: Callable[[Progress], None]
     on_compile: Callable[[], None]
     is_single: bool
+    scheduler: str | None = None
 
     def fit(self, jobs: list[Job], recipe: Recipe, work: Work[Any]) -> Iterator[Any]:
         self.progress(Progress("fitting", 0, len(jobs)))
@@ -58,6 +61,13 @@ class Runner:
         from fuzzyseg.engine.jit import on_compile
 
         with on_compile(self.on_compile):
+            if self.scheduler is not None:
+                from fuzzyseg.batch.cluster import on_cluster
+
+                yield from on_cluster(self.scheduler, work, jobs, recipe, self.is_single)
+                return
+            budget = partial(int, self.memory) if self.memory else available_memory
+            work = partial(whole_or_in_chunks, work, budget)
             if self.is_single:
                 yield work(jobs[0], recipe)
             else:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fuzzyseg.batch.discovery import Found, discover
 from fuzzyseg.batch.job import Outcome, is_finished, run_job
+from fuzzyseg.batch.large import raw_source
 from fuzzyseg.batch.pairing import check_sizes
 from fuzzyseg.batch.planning import plan_jobs
 from fuzzyseg.batch.pool import Work
@@ -74,6 +75,10 @@ def segment_folder(
     model: Model | PathArgument | None = None,
     save_model: PathArgument | None = None,
     memory: float | None = None,
+    scheduler: str | None = None,
+    raw_shape: Iterable[int] | None = None,
+    raw_dtype: str | None = None,
+    raw_offset: int = 0,
     progress: Callable[[Progress], None] = lambda _: None,
     on_compile: Callable[[], None] = lambda: None,
     **options: Any,
@@ -97,7 +102,12 @@ def segment_folder(
     model, save_model
         A fit to apply, and where to store this run's.
     memory
-        The budget in GB for parallel work; by default most of what is free.
+        The budget in GB for parallel work; by default most of what is free. A Zarr, TIFF, NPY or
+        raw file, or a stack, that would need more is segmented in chunks.
+    scheduler
+        The address of a `dask.distributed` cluster to run on.
+    raw_shape, raw_dtype, raw_offset
+        The layout of the one input, if it is a volume with no header.
     progress, on_compile
         Called after each input, and once if kernels must first be compiled.
     **options
@@ -117,7 +127,12 @@ def segment_folder(
     elif isinstance(recipe.model, Path) and not recipe.model.is_file():
         raise InputError(f"the model {recipe.model} does not exist; check the path")
 
-    found = _as_channels(paths, stack) if combine else discover(paths, recursive, stack)
+    if raw_shape or raw_dtype or raw_offset:
+        source = raw_source(paths, raw_shape, raw_dtype, raw_offset)
+        recipe = replace(recipe, raw=source.raw)
+        found = Found(source.path.parent, [source], is_single=True)
+    else:
+        found = _as_channels(paths, stack) if combine else discover(paths, recursive, stack)
     jobs = plan_jobs(found, output, mask_path, Path(seeds) if seeds else None, combine)
     if save_model and len(jobs) > 1 and not shared:
         raise InputError("each image gets its own fit; add --shared to save one model for all")
@@ -127,7 +142,8 @@ def segment_folder(
     if not found.is_single and not recipe.overwrite:
         check_summary(output)
 
-    runner = Runner(int(memory * 1e9) if memory else None, progress, on_compile, found.is_single)
+    budget = max(int(memory * 1e9), 1) if memory else None
+    runner = Runner(budget, progress, on_compile, found.is_single, scheduler)
     model_path = None
     if shared:
         check_sizes(jobs)

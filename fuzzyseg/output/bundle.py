@@ -18,13 +18,18 @@ from fuzzyseg.output.atomic import refuse_inputs, remove, stage_of, staging
 
 Record = dict[str, Any]
 
+# Larger data is known by its files' sizes and dates, since reading it would take long.
+LARGEST_HASHED = 1 << 30
 _WAY_OUT = "move it, write to another folder or pass --overwrite"
 
 
 def digest_of(path: Path) -> str:
     """Return the SHA-256 of a file, or of the names and files in a folder."""
     if path.is_dir():
-        return digest_json({part.name: digest_of(part) for part in path.iterdir()})
+        files = {f.relative_to(path).as_posix(): f.stat() for f in path.rglob("*") if f.is_file()}
+        if sum(stat.st_size for stat in files.values()) > LARGEST_HASHED:
+            return digest_json({name: (s.st_size, s.st_mtime_ns) for name, s in files.items()})
+        return digest_json({name: digest_of(path / name) for name in files})
     digest = hashlib.sha256()
     with path.open("rb", buffering=0) as file:
         while block := file.read(1 << 18):

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.output.bundle import Record, digest_json, digest_of
-
-# Larger inputs are known by their files' sizes and dates, since reading them would take long.
-_LARGEST_HASHED = 1 << 30
+from fuzzyseg.output.bundle import LARGEST_HASHED, Record, digest_json, digest_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ def digest_files(paths: Iterable[Path]) -> str:
         for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
     ]
     stats = [file.stat() for file in files]
-    if sum(stat.st_size for stat in stats) > _LARGEST_HASHED:
+    if sum(stat.st_size for stat in stats) > LARGEST_HASHED:
         return digest_json([(stat.st_size, stat.st_mtime_ns) for stat in stats])
     digests = [digest_of(file) for file in files]
     return digests[0] if len(digests) == 1 else digest_json(digests)

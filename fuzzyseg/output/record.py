@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fuzzyseg import __version__
+from fuzzyseg.arrays import Array
 from fuzzyseg.image.intake import frame_axis
 from fuzzyseg.io.measure import class_sizes
 from fuzzyseg.output.bundle import Record
@@ -29,8 +30,10 @@ FORMAT, VERSION = "fuzzyseg-run", 1
 _UNCERTAINTY_SAMPLE = 1 << 15
 
 
-def describe(done: Processed, names: Sequence[str], identity: Identity) -> Record:
-    """Return the record of a result, less the list of its files."""
+def describe(
+    done: Processed, names: Sequence[str], identity: Identity, top: Array | None = None
+) -> Record:
+    """Return a result's record, less its files. `top` is a sample of top memberships, if known."""
     result, image = done.result, done.result.image
     settings = result.settings.as_dict()
     del settings["workers"]  # It changes no result.
@@ -55,8 +58,8 @@ def describe(done: Processed, names: Sequence[str], identity: Identity) -> Recor
         "objective": result.objective[-1] if result.n_iter else None,
         "centers": result.centers,
         **_classes(result, names),
-        **_uncertainty(result),
-        "flagged_pixels": None if done.uncertain is None else np.count_nonzero(done.uncertain),
+        **_uncertainty(_sample_top(result) if top is None else top),
+        "flagged_pixels": None if done.uncertain is None else int(np.count_nonzero(done.uncertain)),
         "n_objects": None if done.table is None else len(done.table["object"]),
         "notes": result.notes,
     }
@@ -81,12 +84,15 @@ def _classes(result: Segmentation, names: Sequence[str]) -> Record:
     }
 
 
-def _uncertainty(result: Segmentation) -> Record:
-    """Judge the top memberships on a regular sample of the labelled pixels."""
+def _sample_top(result: Segmentation) -> Array:
+    """Return the top memberships of a regular sample of the labelled pixels."""
     sparseness = result.labels.size / max(result.counts.sum(), 1)
     grid = sample_index(result.labels.shape, int(_UNCERTAINTY_SAMPLE * sparseness))
     top = np.asarray(result.memberships[:, *grid].max(axis=0))
-    top = top[top > 0]
+    return np.asarray(top[top > 0])
+
+
+def _uncertainty(top: Array) -> Record:
     return {
         "mean_uncertainty": round(1 - float(top.mean()), 4) if top.size else 0.0,
         "uncertain_fraction": round(float((top < MIN_MEMBERSHIP).mean()), 4) if top.size else 0.0,

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import is_dask, off_card
 from fuzzyseg.engine.threads import thread_map, use_workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.io.formats import split_name
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 
 # What follows the stem in a file's name, and the function that writes the file.
 File = tuple[str, Callable[[Path], object]]
+# A map's name and kind, and the function that gives its values.
+Map = tuple[str, Kind, Callable[[], Array]]
 
 _FEWEST_THREADED_PIXELS = 1 << 20
 
@@ -62,11 +66,16 @@ def save(
         see `fuzzyseg.output.Outputs`.
     """
     done = result if isinstance(result, Processed) else Processed(result)
+    done = replace(done, result=off_card(done.result))
     image, folder = done.result.image, Path(folder)
     if stem is not None and (not stem or Path(stem).name != stem):
         raise InputError(f"stem is {stem!r}; give a plain name, and put any folder in `folder`")
     if image.paths and all(path.exists() for path in image.paths):
         identity = Identity(path_from(folder.resolve(), image.paths[0]), digest_files(image.paths))
+    elif is_dask(image.data):
+        from fuzzyseg.chunked.saving import digest_array
+
+        identity = Identity(None, digest_array(cast(Any, image.data)))
     else:
         identity = Identity(None, hashlib.sha256(np.ascontiguousarray(image.data).data).hexdigest())
     stem = stem or (split_name(image.paths[0].absolute())[0] if image.paths else "image")
@@ -91,57 +100,76 @@ def write_result(
     result = done.result
     names = outputs.class_names(result.n_classes)
     is_large = result.labels.size >= _FEWEST_THREADED_PIXELS
-    with use_workers(result.settings.workers):
-        record = describe(done, names, identity) | (extra or {})
-        with (
-            write_bundle(
-                record_path(folder, stem),
-                record,
-                overwrite=overwrite,
-                inputs=inputs,
-                check_previous=partial(identity.check, folder=folder),
-            ) as stage,
-            use_workers(None if is_large else 1),
-        ):
-            files = _files(done, record["classes"], outputs)
+    record: Record = {}
+    with (
+        use_workers(result.settings.workers),
+        write_bundle(
+            record_path(folder, stem),
+            record,
+            overwrite=overwrite,
+            inputs=inputs,
+            check_previous=partial(identity.check, folder=folder),
+        ) as stage,
+    ):
+        maps, top = list(_maps(done, outputs)), None
+        if is_dask(result.labels):
+            from fuzzyseg.chunked.saving import write_maps
+
+            lazy, maps = {name: array() for name, _, array in maps}, []
+            done, top = write_maps(done, lazy, stage, stem, overwrite)
+        record |= describe(done, names, identity, top) | (extra or {})
+        with use_workers(None if is_large else 1):
+            files = _files(done, maps, record["classes"], outputs)
             thread_map(lambda file: file[1](stage / f"{stem}{file[0]}"), files)
     return record
 
 
-def _files(done: Processed, classes: Sequence[Record], outputs: Outputs) -> Iterator[File]:
+def _maps(done: Processed, outputs: Outputs) -> Iterator[Map]:
+    """Yield all that lies on the image's grid and goes in its format."""
     result, image = done.result, done.result.image
-    is_flat = result.labels.ndim == 2
+    # An image in chunks is too large for a PNG, so its memberships stand in for heatmaps.
+    is_usual = result.labels.ndim > 2 or (is_dask(result.labels) and outputs.heatmaps)
+    yield "labels", "labels", lambda: result.labels
+    for k in range(1, result.n_classes + 1):
+        if outputs.memberships or (outputs.memberships is None and is_usual):
+            yield f"membership_{k}", "values", partial(result.memberships.__getitem__, k - 1)
+        if outputs.masks:
+            yield f"mask_{k}", "labels", partial(_class_mask, result.labels, k)
+    for maps in (result.maps if outputs.maps else {}, done.maps):
+        for name in maps:
+            yield name, "values", partial(maps.__getitem__, name)
+    if outputs.source or is_resampled(image):
+        yield "source", "source", lambda: image.data
+    if done.uncertain is not None:
+        yield "uncertain", "labels", partial(_class_mask, done.uncertain, True)
+    if done.objects is not None:
+        fits = done.objects.itemsize <= 2 or suffix_for(image, "labels") != ".png"
+        yield "objects", "labels" if fits else "values", partial(np.asarray, done.objects)
 
-    def on_grid(name: str, kind: Kind, array: Callable[[], Array], colours: Any = None) -> File:
+
+def _files(
+    done: Processed, maps: Sequence[Map], classes: Sequence[Record], outputs: Outputs
+) -> Iterator[File]:
+    result, image = done.result, done.result.image
+
+    def on_grid(name: str, kind: Kind, array: Callable[[], Array]) -> File:
         ending = f"_{name}{suffix_for(image, kind)}"
+        colours = class_colours(result.n_classes)[1:] if name == "labels" else None
         return ending, lambda path: write_map(path, array(), image, kind, colours)
 
     def text(ending: str, content: str) -> File:
         return ending, lambda path: path.write_text(content, encoding="utf-8")
 
-    yield on_grid("labels", "labels", lambda: result.labels, class_colours(result.n_classes)[1:])
     if outputs.preview:
         yield PREVIEW_SUFFIX, partial(write_preview, result=result, classes=classes)
-    for k, membership in enumerate(result.memberships, start=1):
-        if outputs.heatmaps and is_flat:
+    yield from (on_grid(*one) for one in maps)
+    if outputs.heatmaps and result.labels.ndim == 2 and not is_dask(result.labels):
+        for k, membership in enumerate(result.memberships, start=1):
             yield f"_heatmap_{k}.png", partial(_write_heatmap, membership=membership)
-        if outputs.memberships or (outputs.memberships is None and not is_flat):
-            yield on_grid(f"membership_{k}", "values", partial(np.asarray, membership))
-        if outputs.masks:
-            yield on_grid(f"mask_{k}", "labels", partial(_class_mask, result.labels, k))
-    for maps in (result.maps if outputs.maps else {}, done.maps):
-        for name in maps:
-            yield on_grid(name, "values", partial(maps.__getitem__, name))
-    if outputs.source or is_resampled(image):
-        yield on_grid("source", "source", lambda: image.data)
     if outputs.names:
         yield text("_itksnap.txt", itksnap_table(outputs.names))
         yield text("_slicer.ctbl", slicer_table(outputs.names))
-    if done.uncertain is not None:
-        yield on_grid("uncertain", "labels", partial(_class_mask, done.uncertain, True))
-    if done.objects is not None and done.table is not None:
-        fits = done.objects.itemsize <= 2 or suffix_for(image, "labels") != ".png"
-        yield on_grid("objects", "labels" if fits else "values", partial(np.asarray, done.objects))
+    if done.table is not None:
         rows = zip(*(column.tolist() for column in done.table.values()), strict=True)
         yield "_objects.csv", partial(write_csv, header=list(done.table), rows=rows)
 
