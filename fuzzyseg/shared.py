@@ -170,7 +170,8 @@ def fit_pooled(
             )
     scene = Scene(pixels[:, None], white=first.features.white)
     noise = np.median([summary.noise for summary in pool], axis=0)
-    features = Features.from_sample(first.features.kind, scene.sample(), noise, scene.white)
+    kind = resolve_kind(scene, settings.features)
+    features = Features.from_sample(kind, scene.sample(), noise, scene.white)
     counts = [sample.shape[1] for sample in samples]
     weights = np.repeat([one.n_pixels / n for one, n in zip(pool, counts, strict=True)], counts)
     offsets = [
@@ -242,7 +243,7 @@ def _without_strays(pool: list[Summary]) -> list[Summary]:
 
     They would take centres from the rest. The model then refuses them, naming the cause.
     """
-    forms = [(one.features.kind, len(one.noise), *map(len, one.described)) for one in pool]
+    forms = [(bool(one.features.white), len(one.noise), *map(len, one.described)) for one in pool]
     usual = max(dict.fromkeys(forms), key=forms.count)
     pool = [summary for summary, form in zip(pool, forms, strict=True) if form == usual]
     if len(pool) < 3:
