@@ -122,7 +122,7 @@ def segment(
     if model is not None:
         model = model if isinstance(model, Model) else Model.load(model)
         settings = model.settings(settings)
-    settings = supported(settings, image, seeds is not None)
+    settings = supported(settings, image, seeds is not None, model)
     with use_workers(settings.workers):
         image = as_image(image, channel_axis, spacing)
         scenes, notes = as_scenes(image, mask, seeds)

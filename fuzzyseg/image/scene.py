@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -58,10 +58,6 @@ class Scene:
     def mapped(self, function: Callable[[Array], Array]) -> Scene:
         """Return the scene through a function of each pixel on its own."""
         return replace(self, pixels=function(self.pixels))
-
-    def map_parts(self, function: Callable[[Scene, tuple[int, ...]], Any]) -> list[Any]:
-        """Return `function(part, origin)` for ordinary scenes that together make up this one."""
-        return [function(self, (0,) * len(self.shape))]
 
     def bounds(self) -> tuple[slice, ...]:
         """Return the smallest box that holds the mask."""
