@@ -16,7 +16,9 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.backends import is_dask, off_card
 from fuzzyseg.engine.threads import thread_map, use_workers
 from fuzzyseg.errors import InputError
+from fuzzyseg.image.container import Image
 from fuzzyseg.io.formats import split_name
+from fuzzyseg.io.measure import class_sizes
 from fuzzyseg.io.write import Kind, is_resampled, suffix_for, write_map
 from fuzzyseg.output.bundle import Record, write_bundle
 from fuzzyseg.output.canvas import colour_map
@@ -169,9 +171,16 @@ def _files(
     if outputs.names:
         yield text("_itksnap.txt", itksnap_table(outputs.names))
         yield text("_slicer.ctbl", slicer_table(outputs.names))
-    if done.table is not None:
-        rows = zip(*(column.tolist() for column in done.table.values()), strict=True)
-        yield "_objects.csv", partial(write_csv, header=list(done.table), rows=rows)
+    if done.objects is not None and done.table is not None:
+        yield "_objects.csv", partial(_write_objects, done.objects, done.table, image)
+
+
+def _write_objects(objects: Array, table: dict[str, Array], image: Image, path: Path) -> None:
+    """Write the table, with volumes that allow for uneven slices and sheared voxels."""
+    name = next((name for name in table if name.startswith("volume")), None)
+    if name and (sizes := class_sizes(image, objects, table["pixels"])) is not None:
+        table = table | {name: sizes}
+    write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))
 
 
 def _class_mask(labels: Array, label: int) -> Array:

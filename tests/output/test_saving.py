@@ -10,8 +10,11 @@ from PIL import Image
 
 import fuzzyseg
 from fuzzyseg.errors import InputError
+from fuzzyseg.output import save
+from fuzzyseg.postprocess import Steps, apply
+from scans import save_series
 from scenes import paint, three_regions
-from studies import TRUTH, contents, picture, put
+from studies import TRUTH, contents, csv_rows, picture, put
 
 
 def fit(image, n_classes=3, **options):
@@ -60,6 +63,17 @@ def test_a_volume_gets_memberships_on_its_grid_and_sizes_in_its_unit(tmp_path):
     written = nibabel.load(tmp_path / "out/T1_membership_2.nii.gz")
     assert (written.affine == affine).all()
     assert ((written.get_fdata() > 0.5) == (truth == 2)).all()
+
+
+def test_objects_and_fractions_count_each_uneven_slice_with_its_own_thickness(tmp_path):
+    volume = np.zeros((12, 10, 10), np.int16)
+    volume[1:4, 2:6, 2:6] = volume[8:11, 2:6, 2:6] = 500
+    save_series(tmp_path / "ct", volume, np.r_[0:6, 6:24:3].astype(float), PixelSpacing=[1, 1])
+    done = apply(fit(fuzzyseg.read(tmp_path / "ct"), 2, mask=None), Steps(objects=2))
+    record = json.loads(save(done, tmp_path / "out")[-1].read_text())
+    rows = csv_rows(tmp_path / "out/ct_objects.csv")
+    assert [float(row["volume_mm3"]) for row in rows] == pytest.approx([48, 144])
+    assert record["classes"][1]["fraction"] == pytest.approx(192 / 2300)
 
 
 def test_a_new_result_removes_the_stale_files_but_no_edited_one(tmp_path, scan):
