@@ -14,7 +14,7 @@ _TEXTURE_COMPONENTS = 8
 _DEEP_COMPONENTS = 12
 # The spread of colour beside that of the deep features, which know objects but not their edges.
 _DEEP_COLOUR = 0.5
-_RIDGE = 0.002
+_RIDGE = 0.02
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,4 +134,10 @@ def resolve_kind(scene: Scene, kind: str) -> str:
         )
     if kind not in ("auto", "texture", "deep"):
         return kind
-    return "raw" if channels == 1 else "lab" if scene.white else "noise"
+    if channels == 1:
+        return "raw"
+    # One stain beside two empty channels is a measurement, which Lab would bend.
+    is_stain = (
+        kind == "auto" and scene.white and np.count_nonzero(np.ptp(scene.sample(), axis=1)) == 1
+    )
+    return "lab" if scene.white and not is_stain else "noise"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -19,67 +20,89 @@ _OCTAVES = 4
 _WINDOW_PIXELS, _WINDOW_SHARE = 121, 1 / 48
 _LARGEST_SHARE = 1 / 16
 _CELLS_PER_SIGMA = 2.5
-_LAG_CELLS = 6
-# Energies are compared after this power, which evens out their sampling noise.
-_COMPRESSION = 0.25
+_BLOCK_SIDES = {2: 4, 3: 2}
+_LAG_CELLS = 3
 # Local means count as this uncertain, in local contrasts, so that shading is not a texture.
-_MEAN_DOUBT = 0.25
+_MEAN_DOUBT = 0.12
+
+Direction = tuple[int, ...]
 
 
-def describe_texture(scene: Scene) -> Array:
-    """Return (d, *grid) descriptors, in the image's units, on a grid coarser than the scene's.
+def describe_texture(scene: Scene) -> tuple[Array, Array]:
+    """Return (d, *grid) descriptors on a coarser grid, and examples of their noise.
 
-    At each of four octaves they are the local mean of |first difference| and |second difference|
-    along each axis and diagonal, and three moments of the Laplacian, which tell bright spots from
-    dark ones and sparse detail from dense. The local mean of each channel comes last.
+    At each of four octaves they are the |first difference| and |second difference| along each axis
+    and diagonal, and three moments of the Laplacian, which tell bright spots from dark ones and
+    sparse detail from dense. The channels come last. All are averaged over a window, and keep the
+    image's units, so that they mean the same in every image.
     """
     raw = Features.fit(scene, "raw")
     values = Scene(raw.apply(scene.pixels, scene.mask), scene.mask, scene.spacing)
     window = _window(scene)
-    grid = shape_at(scene, window / _CELLS_PER_SIGMA)
-    sigmas = window * min(scene.spacing) * np.divide(grid, np.multiply(scene.shape, scene.spacing))
+    cells = shrink(values, shape_at(scene, window / _CELLS_PER_SIGMA))
+    sigmas = window * min(scene.spacing) / np.array(cells.spacing)
+    strengths = list(_strengths(values, cells.shape))
+    weights = [weight for _, weight in strengths] + [cells.mask] * len(cells.pixels)
+    planes = [plane for plane, _ in strengths] + list(cells.pixels)
 
-    def local_mean(plane: Array, masked: bool) -> Array:
-        """Average over the window, leaving out NaN."""
-        if not masked:
-            return np.asarray(blur(resize(plane, grid)[None], sigmas)[0])
-        known = np.isfinite(plane)
-        totals = resize(np.where(known, plane, 0), grid)
-        return np.asarray(blur(totals[None], sigmas, resize(known, grid))[0])
-
-    masked = scene.mask is not None
-    level = Scene(values.pixels.mean(axis=0, keepdims=True), scene.mask)
-    energies = []
-    for _ in range(_OCTAVES):
-        stencil = _Stencil(_with_gaps(level)[0])
-        energies += thread_map(
-            lambda job, stencil=stencil: local_mean(stencil.response(*job), masked) ** (1 / job[1]),
-            _responses(len(grid)),
+    def averaged(sigmas: Array) -> Array:
+        pairs = zip(planes, weights, strict=True)
+        return np.array(
+            thread_map(lambda pair: blur(pair[0][None], sigmas, pair[1])[0], pairs), float
         )
-        level = shrink(level, tuple(-(-length // 2) for length in level.shape))
-    means = np.array([local_mean(plane, masked) for plane in _with_gaps(values)], np.float64)
-    strengths = (np.array(energies, np.float64) * raw.unit) ** _COMPRESSION
-    return np.concatenate([strengths, raw.to_input(means.T).T])
+
+    described = averaged(sigmas)
+    # Over a short way, few differences cross a border. They are scaled to what the window leaves.
+    noise = _differences(averaged(sigmas / _CELLS_PER_SIGMA), cells.mask)
+    noise /= math.sqrt(2 * _CELLS_PER_SIGMA ** len(cells.shape))
+    means = slice(len(strengths), None)
+    centres = cells_of(np.indices(cells.shape, sparse=True), cells.shape, scene.shape)
+    contrast = values.pixels[:, *centres] - described[means]
+    noise[means] += _MEAN_DOUBT * contrast * (1 if scene.mask is None else scene.mask[centres])
+    units = np.repeat([raw.unit**0.5, raw.unit], [len(strengths), len(cells.pixels)])
+    described = (described.T * units).T
+    described[means] = (described[means].T + raw.offset).T
+    return described, (noise.T * units).T
 
 
-def texture_noise(described: Array, scene: Scene, points: tuple[Array, ...]) -> Array:
-    """Return (d, n) examples of how descriptors vary within one texture, at the given pixels.
+def _strengths(values: Scene, grid: tuple[int, ...]) -> Iterator[tuple[Array, Array | None]]:
+    """Yield the root of each response on the grid, times its weight, and that weight if masked.
 
-    They are the differences from a place one window away, which mostly has the same texture.
+    The root evens out the noise of weak and strong textures. It is taken in small blocks, before
+    any window, so that a strong texture does not spill over its border.
     """
-    grid = described.shape[1:]
-    here = cells_of(points, scene.shape, grid)
-    along = np.arange(len(points[0])) % len(grid)
-    there = [
-        np.abs(length - 1 - np.abs(length - 1 - cell - _LAG_CELLS * (along == axis))) % length
+    blocks = shape_at(values, _BLOCK_SIDES[len(grid)])
+    level = Scene(values.pixels.mean(axis=0, keepdims=True), values.mask)
+
+    def strength(
+        stencil: _Stencil, job: tuple[str, float, Direction]
+    ) -> tuple[Array, Array | None]:
+        response, root = stencil.response(*job), 0.5 / job[1]
+        shape = tuple(map(min, blocks, response.shape))
+        if values.mask is None:
+            return resize(resize(response, shape) ** root, grid), None
+        known = np.isfinite(response)
+        weight = resize(known, shape)
+        mean = resize(np.where(known, response, 0), shape) / np.where(weight > 0, weight, 1)
+        return resize(mean**root * weight, grid), resize(weight, grid)
+
+    for _ in range(_OCTAVES):
+        plane = level.pixels[0]
+        stencil = _Stencil(plane if level.mask is None else np.where(level.mask, plane, np.nan))
+        yield from thread_map(partial(strength, stencil), _responses(len(grid)))
+        level = shrink(level, tuple(-(-length // 2) for length in level.shape))
+
+
+def _differences(planes: Array, mask: Array | None) -> Array:
+    """Subtract from each cell one that lies a few cells on, along each axis in turn."""
+    grid = planes.shape[1:]
+    here = np.indices(grid)
+    along = here.sum(axis=0) % len(grid)
+    there = tuple(
+        (length - 1 - np.abs(length - 1 - cell - _LAG_CELLS * (along == axis))) % length
         for axis, (cell, length) in enumerate(zip(here, grid, strict=True))
-    ]
-    noise = described[:, *here] - described[:, *there]
-    if scene.mask is not None:
-        noise *= scene.mask[cells_of(there, grid, scene.shape)]
-    means = slice(-len(scene.pixels), None)
-    noise[means] += _MEAN_DOUBT * (scene.pixels[:, *points] - described[means, *here])
-    return np.asarray(noise / math.sqrt(2))
+    )
+    return np.asarray((planes - planes[:, *there]) * (1 if mask is None else mask[there]))
 
 
 def _window(scene: Scene) -> float:
@@ -91,11 +114,7 @@ def _window(scene: Scene) -> float:
     return float(min(usual, _LARGEST_SHARE * side))
 
 
-def _with_gaps(scene: Scene) -> Array:
-    return scene.pixels if scene.mask is None else np.where(scene.mask, scene.pixels, np.nan)
-
-
-def _responses(ndim: int) -> Iterator[tuple[str, float, tuple[int, ...]]]:
+def _responses(ndim: int) -> Iterator[tuple[str, float, Direction]]:
     """Yield the name, power and direction of each response."""
     for direction in product((-1, 0, 1), repeat=ndim):
         if direction > (0,) * ndim and np.count_nonzero(direction) <= 2:
@@ -114,7 +133,7 @@ class _Stencil:
             self.spots -= self._moved(*axis)
             self.spots -= self._moved(*-axis)
 
-    def response(self, name: str, power: float, direction: tuple[int, ...]) -> Array:
+    def response(self, name: str, power: float, direction: Direction) -> Array:
         if name in ("slope", "bend"):
             change = self._moved(*direction) - self.level
             if name == "bend":

@@ -12,7 +12,7 @@ from fuzzyseg.engine.rows import label_type
 from fuzzyseg.engine.threads import split_range
 from fuzzyseg.image.guided import guided_fits
 from fuzzyseg.image.neighbours import as_volume, window_reach
-from fuzzyseg.image.resample import shrink
+from fuzzyseg.image.resample import resize, shrink
 from fuzzyseg.image.scene import Scene
 
 _GUIDE_CHANNELS = 3
@@ -65,23 +65,21 @@ class Upsampled:
 
     def _evaluate(self, labels: Array, memberships: Array) -> None:
         inside = np.empty((0,) * labels.ndim, bool) if self.mask is None else self.mask
+        # With whole lines widened first, the kernel only blends lines, which vectorises.
+        lines = self.fits.reshape(-1, self.fits.shape[-1])
+        width = labels.shape[-1]
+        wide = resize(lines, (len(lines), width)).reshape(*self.fits.shape[:-1], width)
         fits, guide, inside, labels, memberships = (
             as_volume(np.require(grid, requirements="CAWE"), labels.ndim)
-            for grid in (self.fits, self.guide, inside, labels, memberships)
+            for grid in (wide, self.guide, inside, labels, memberships)
         )
-        depth, height, width = labels.shape
-        axes = [_taps(*lengths) for lengths in zip(fits.shape[2:], labels.shape, strict=True)]
-        cells, weights = (np.concatenate(part, axis=1) for part in zip(*axes, strict=True))
+        taps = (*_taps(fits.shape[2], labels.shape[0]), *_taps(fits.shape[3], labels.shape[1]))
 
         def run(first: int, last: int) -> None:
-            line_fit = np.empty(fits.shape[-1], np.float32)
-            values = np.empty((len(fits) + 2, width), np.float32)
-            _evaluate_lines(
-                *(fits, guide, inside, cells, weights, first, last),
-                *(line_fit, values, labels, memberships),
-            )
+            values = np.empty((len(fits) + 3, width), np.float32)
+            _evaluate_lines(fits, guide, inside, *taps, first, last, values, labels, memberships)
 
-        split_range(run, depth * height, _THREAD_PIXELS // width)
+        split_range(run, labels.size // width, _THREAD_PIXELS // width)
 
 
 def _main_components(scene: Scene) -> Scene:
@@ -103,48 +101,53 @@ def _evaluate_lines(
     fits: Array,
     guide: Array,
     inside: Array,
-    cells: Array,
-    weights: Array,
+    slices: Array,
+    slice_weights: Array,
+    rows: Array,
+    row_weights: Array,
     first: int,
     last: int,
-    line_fit: Array,
     values: Array,
     labels: Array,
     memberships: Array,
 ) -> None:
-    """u_k ∝ max(0, a_k · guide + b_k). `cells` and `weights` hold the taps of z, y, then x."""
+    """u_k ∝ max(0, a_k · guide + b_k), with a and b interpolated between slices and rows."""
     n_classes, channels = fits.shape[0], guide.shape[0]
-    depth, height, width = labels.shape
-    left, right = cells[0, depth + height :], cells[1, depth + height :]
-    share, total, best = weights[1, depth + height :], values[-2], values[-1]
+    height, width = labels.shape[1:]
+    total, best, winner = values[-3], values[-2], values[-1]
     zero, tiny = np.float32(0), np.float32(1e-20)
     for line in range(first, last):
         z, y = divmod(line, height)
+        near, far = row_weights[0, y], row_weights[1, y]
         for x in range(width):
             total[x] = best[x] = zero
         for k in range(n_classes):
-            u = values[k]
+            u, label = values[k], np.float32(k + 1)
             for x in range(width):
                 u[x] = zero
-            for j in range(channels + 1):
-                for x in range(line_fit.size):
-                    line_fit[x] = zero
-                for corner in range(4):
-                    weight = weights[corner // 2, z] * weights[corner % 2, depth + y]
-                    source = fits[k, j, cells[corner // 2, z], cells[corner % 2, depth + y]]
-                    for x in range(line_fit.size if weight else 0):
-                        line_fit[x] += weight * source[x]
-                for x in range(width):
-                    term = line_fit[left[x]] + share[x] * (line_fit[right[x]] - line_fit[left[x]])
-                    u[x] += term * guide[j, z, y, x] if j < channels else term
+            for side in range(2 if slice_weights[1, z] else 1):
+                depth, weight = slices[side, z], slice_weights[side, z]
+                for j in range(channels + 1):
+                    above, below = fits[k, j, depth, rows[0, y]], fits[k, j, depth, rows[1, y]]
+                    if j < channels:
+                        along = guide[j, z, y]
+                        for x in range(width):
+                            u[x] += weight * (near * above[x] + far * below[x]) * along[x]
+                    else:
+                        for x in range(width):
+                            u[x] += weight * (near * above[x] + far * below[x])
             for x in range(width):
                 u[x] = u[x] if u[x] > tiny else tiny
                 total[x] += u[x]
-                labels[z, y, x] = k + 1 if u[x] > best[x] else labels[z, y, x]
-                best[x] = max(best[x], u[x])
+            for x in range(width):
+                value, held, so_far = u[x], winner[x], best[x]
+                winner[x] = label if value > so_far else held
+                best[x] = value if value > so_far else so_far
         for x in range(width if inside.size else 0):
             if not inside[z, y, x]:
-                labels[z, y, x], total[x] = 0, np.inf
+                winner[x], total[x] = zero, np.inf
+        for x in range(width):
+            labels[z, y, x] = np.int32(winner[x])
         for k in range(memberships.shape[0]):
             for x in range(width):
                 memberships[k, z, y, x] = values[k, x] / total[x]

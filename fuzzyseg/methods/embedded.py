@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.rows import Rows
@@ -18,7 +19,7 @@ from fuzzyseg.image.features import Features
 from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.resample import cells_of, resize, shrink, working_shape
 from fuzzyseg.image.scene import Scene
-from fuzzyseg.image.texture import describe_texture, texture_noise
+from fuzzyseg.image.texture import describe_texture
 from fuzzyseg.image.upsample import Upsampled
 from fuzzyseg.methods import apply_method
 from fuzzyseg.methods.appearance import Appearance, Points
@@ -39,23 +40,15 @@ def embedded(task: Task) -> EmbeddedProblem:
     if settings.bias is True or not isinstance(settings.init, str):
         option = "bias=True" if settings.bias is True else "centres given as init"
         raise InputError(f"texture, deep features and position do not work with {option}; omit it")
-    descriptors, shape = _describe(scene, settings)
+    descriptors, noise, shape = _describe(scene, settings)
     points = scene.sample_points()
-    sample = _sample_at(points, descriptors, scene, settings)
-    embedding = task.features.embedding
-    if embedding is None:
-        plain = task.features.apply(scene.pixels[:, *points])
-        embedding = Embedding.fit(settings.features, settings.position, plain, sample)
-    elif len(embedding.mean) != len(descriptors) or len(embedding.position) not in (0, len(shape)):
-        raise InputError(
-            f"the model's features do not suit a {len(shape)}-D image; fit a model on such images"
-        )
-    task = replace(task, features=replace(task.features, embedding=embedding))
+    sample = _sample_at(points, descriptors, noise, scene)
+    task, embedding, reduced = _reduce(task, scene.pixels[:, *points], sample, descriptors)
 
     values = task.features.apply(scene.pixels, scene.mask)
     full = Scene(values, scene.mask, scene.spacing, seeds=scene.seeds)
     coarse = shrink(full, shape)
-    reduced = np.array([resize(plane, shape) for plane in embedding.reduce(descriptors)])
+    reduced = np.array([resize(plane, shape) for plane in reduced])
     channels = embedding.join(reduced, coarse.pixels, places_of(shape, coarse.spacing))
     sharp = range(len(reduced), len(reduced) + len(values) * bool(embedding.colour))
     derived = Derived(channels, coarse.mask, coarse.spacing, seeds=coarse.seeds, sharp=sharp)
@@ -71,12 +64,10 @@ def embedded(task: Task) -> EmbeddedProblem:
 
 def pooled(task: Task, samples: list[tuple[Array, ...]], weights: Array) -> EmbeddedProblem:
     """Return the problem of many images' samples. The scene is their pixels, in one line."""
-    pixels, settings = task.scene.pixels[:, 0], task.settings
+    pixels = task.scene.pixels[:, 0]
     sample = Described(*map(np.hstack, zip(*samples, strict=True)))
-    plain = task.features.apply(pixels)
-    embedding = Embedding.fit(settings.features, settings.position, plain, sample)
-    task = replace(task, features=replace(task.features, embedding=embedding))
-    rows = Rows(embedding.join(embedding.reduce(sample.descriptors), plain, sample.places), weights)
+    task, embedding, reduced = _reduce(task, pixels, sample, sample.descriptors)
+    rows = Rows(embedding.join(reduced, task.features.apply(pixels), sample.places), weights)
     line = Scene(rows.values[:, None])
     inner = Problem(_inner_task(task, line), rows, Layout(line.shape))
     return EmbeddedProblem(
@@ -151,22 +142,43 @@ class _Sorting(Features):
         return plain.order(plain.apply(self.outer._appearance.class_means(centres).T).T)
 
 
-def _describe(scene: Scene, settings: Settings) -> tuple[Array, tuple[int, ...]]:
-    """Return the (d, *grid) descriptors, and the shape of the derived image."""
+def _describe(scene: Scene, settings: Settings) -> tuple[Array, Array, tuple[int, ...]]:
+    """Return the (d, *grid) descriptors, their noise if known, and the derived image's shape."""
     if settings.features == "texture":
-        descriptors = describe_texture(scene)
-        return descriptors, descriptors.shape[1:]
+        descriptors, noise = describe_texture(scene)
+        return descriptors, noise, descriptors.shape[1:]
     if settings.features == "deep":
-        return describe_patches(scene, settings.deep_model), working_shape(scene)
-    return np.empty((0,) + (1,) * len(scene.shape)), scene.shape
+        descriptors = describe_patches(scene, settings.deep_model)
+        return descriptors, descriptors[:0], working_shape(scene)
+    nothing = np.empty((0,) + (1,) * len(scene.shape))
+    return nothing, nothing, scene.shape
 
 
-def _sample_at(points: Points, descriptors: Array, scene: Scene, settings: Settings) -> Described:
-    values = descriptors[:, *cells_of(points, scene.shape, descriptors.shape[1:])]
-    is_texture = settings.features == "texture"
-    noise = texture_noise(descriptors, scene, points) if is_texture else values[:0]
+def _sample_at(points: Points, descriptors: Array, noise: Array, scene: Scene) -> Described:
+    cells = cells_of(points, scene.shape, descriptors.shape[1:])
     lines = zip(places_of(scene.shape, scene.spacing), points, strict=True)
-    return Described(values, noise, np.array([line.ravel()[index] for line, index in lines]))
+    places = np.array([line.ravel()[index] for line, index in lines])
+    return Described(descriptors[:, *cells], noise[:, *cells], places)
+
+
+def _reduce(
+    task: Task, pixels: Array, sample: Described, descriptors: Array
+) -> tuple[Task, Embedding, Array]:
+    """Apply the task's embedding to the descriptors, fitting it to the sample if there is none."""
+    settings, embedding, n_axes = task.settings, task.features.embedding, len(sample.places)
+    if embedding and (
+        len(embedding.mean) != len(descriptors) or len(embedding.position) not in (0, n_axes)
+    ):
+        raise InputError(
+            f"the model's features do not suit a {n_axes}-D image; fit a model on such images"
+        )
+    # The matrices are small: on a busy machine, BLAS threads would take far longer than the work.
+    with threadpool_limits(1, "blas"):
+        if embedding is None:
+            plain = task.features.apply(pixels)
+            embedding = Embedding.fit(settings.features, settings.position, plain, sample)
+        reduced = embedding.reduce(descriptors)
+    return replace(task, features=replace(task.features, embedding=embedding)), embedding, reduced
 
 
 def _inner_task(task: Task, derived: Scene) -> Task:

@@ -49,9 +49,8 @@ def seeded(task: Task) -> SeededProblem:
     settings = task.settings
     if settings.method not in _METHODS:
         raise InputError(f"seeds do not work with {settings.method}; use {', '.join(_METHODS)}")
-    if settings.bias is True or not isinstance(settings.init, str):
-        option = "bias=True" if settings.bias is True else "centres given as init"
-        raise InputError(f"seeds do not work with {option}; omit it")
+    if not isinstance(settings.init, str):
+        raise InputError("seeds set the first centres themselves; omit init")
     method = task.steps.get("method", settings.method)
     if method == "auto":
         method = "fcm" if settings.features in ("texture", "deep") else "fcm_s"
@@ -61,7 +60,14 @@ def seeded(task: Task) -> SeededProblem:
     steps = {**task.steps, **inner.steps, "method": method}
     task = replace(task, features=inner.task.features)
     return SeededProblem(
-        task, inner.rows, inner.layout, steps, inner.notes, inner.cost_scale, inner=inner
+        task,
+        inner.rows,
+        inner.layout,
+        steps,
+        inner.notes,
+        inner.cost_scale,
+        maps=inner.maps,
+        inner=inner,
     )
 
 
@@ -95,7 +101,10 @@ class SeededProblem(Problem):
         return replace(solution, objective=solution.objective * pixels_per_row / len(free.rows))
 
     def assign(self, centres: Array) -> Assignment:
-        owners, scene = self.steps["owners"], self.task.scene
+        if "owners" not in self.steps:  # A model from no strokes: these only overrule its labels.
+            self.inner = prepare_unseeded(self.task)
+            self.steps, self.maps = self.inner.steps, self.inner.maps
+        owners, scene = self.steps.get("owners", [*range(1, len(centres) + 1)]), self.task.scene
         n_classes, found = max(owners), self.inner.assign(centres)
         table = np.array([[0, *owners]], label_type(n_classes))
         labels = look_up(table, found.labels.ravel()).reshape(scene.shape)
@@ -110,7 +119,7 @@ class SeededProblem(Problem):
             flat[paint - 1, where] = 1
             return maps
 
-        return Assignment(labels, memberships)
+        return Assignment(labels, memberships, found.maps)
 
     def _classes(self, painted: Array) -> Array:
         """Return the labels of the classes to fit, and say what becomes of unpainted ones."""
