@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyseg.errors import InputError
 
 if TYPE_CHECKING:
+    from fuzzyseg.model import Model
     from fuzzyseg.postprocess.steps import Steps
     from fuzzyseg.result import Segmentation
     from fuzzyseg.settings import Settings
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 _CARD_METHODS = ("auto", "fcm", "fcm_s")
 _CHUNKED_METHODS = (*_CARD_METHODS, "fcm_s1", "fcm_s2", "enfcm")
 _WHOLE_STEPS = ("smooth", "min_size", "fill_holes", "objects")
-_PIXEL_FEATURES = ("auto", "raw", "lab", "standardized")
 
 
 def is_dask(array: object) -> bool:
@@ -42,7 +42,9 @@ def off_card(result: Segmentation) -> Segmentation:
     return replace(result, image=replace(result.image, data=data.get(), mask=None))
 
 
-def supported(settings: Settings, image: object, has_seeds: bool = False) -> Settings:
+def supported(
+    settings: Settings, image: object, has_seeds: bool = False, model: Model | None = None
+) -> Settings:
     """Refuse what cannot be done in chunks or on the card. A CuPy array implies the device."""
     from fuzzyseg.image.container import Image
 
@@ -50,9 +52,10 @@ def supported(settings: Settings, image: object, has_seeds: bool = False) -> Set
     if is_cupy(data):
         settings = replace(settings, device="cuda")
     if is_dask(data):
-        check_chunkable(settings, has_seeds)
+        check_chunkable(settings, has_seeds, model)
     if settings.device == "cuda":
-        if option := _unsupported(settings, _CARD_METHODS, has_seeds):
+        in_use = _whole_image_options(settings, _CARD_METHODS, has_seeds, model)
+        if option := _first(in_use | _whole_shading(settings, is_cupy(data))):
             raise InputError(
                 f"{option} does not run on the card; leave it out, "
                 "or give a NumPy array and use the device cpu"
@@ -64,24 +67,42 @@ def supported(settings: Settings, image: object, has_seeds: bool = False) -> Set
 
 
 def check_chunkable(
-    settings: Settings, has_seeds: bool = False, steps: Steps | None = None
+    settings: Settings,
+    has_seeds: bool = False,
+    model: Model | None = None,
+    steps: Steps | None = None,
 ) -> None:
     """Refuse the options that need the whole image at once."""
-    chosen = [f"--{name.replace('_', '-')}" for name in _WHOLE_STEPS if getattr(steps, name, None)]
-    if option := _unsupported(settings, _CHUNKED_METHODS, has_seeds) or next(iter(chosen), None):
+    in_use = _whole_image_options(settings, _CHUNKED_METHODS, has_seeds, model)
+    in_use |= _whole_shading(settings, True) | {"the device cuda": settings.device == "cuda"}
+    in_use |= {f"--{name.replace('_', '-')}": getattr(steps, name, None) for name in _WHOLE_STEPS}
+    if option := _first(in_use):
         raise InputError(
             f"{option} needs the whole image in memory, and this one is segmented in chunks; "
             "leave it out, or segment a part that fits"
         )
 
 
-def _unsupported(settings: Settings, methods: tuple[str, ...], has_seeds: bool) -> str | None:
-    in_use = {
+def _whole_image_options(
+    settings: Settings, methods: tuple[str, ...], has_seeds: bool, model: Model | None
+) -> dict[str, Any]:
+    return {
         f"the method {settings.method}": settings.method not in methods,
-        f"features={settings.features}": settings.features not in _PIXEL_FEATURES,
         "position": settings.position > 0,
+        f"features={settings.features}": settings.is_embedded,
         "seeds": has_seeds,
+        "a model with seeds, texture, deep features or position": model
+        and ("owners" in model.steps or model.features.embedding),
     }
+
+
+def _whole_shading(settings: Settings, is_remote: bool) -> dict[str, Any]:
+    """A named method is handed the whole corrected image."""
+    is_used = is_remote and settings.bias is True and settings.method != "auto"
+    return {f"bias with the method {settings.method}": is_used}
+
+
+def _first(in_use: dict[str, Any]) -> str | None:
     return next((option for option, is_used in in_use.items() if is_used), None)
 
 

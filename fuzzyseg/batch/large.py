@@ -84,14 +84,14 @@ def in_chunks(work: Callable[[Job, Recipe], Value], job: Job, recipe: Recipe) ->
     """Run `work` with a scratch folder in the recipe, which makes `job.load` stream the input."""
     from fuzzyseg.engine.threads import use_workers
 
-    name, settings = job.sources[0].path, recipe.settings
+    name, settings, model = job.sources[0].path, recipe.settings, None
     if recipe.model is not None:
         from fuzzyseg.model import Model
 
         model = Model.load(recipe.model) if isinstance(recipe.model, Path) else recipe.model
         settings = model.settings(settings)
     try:
-        check_chunkable(settings, job.seeds is not None, recipe.steps)
+        check_chunkable(settings, job.seeds is not None, model, recipe.steps)
     except InputError as error:
         raise InputError(f"{name}: {error}, or raise --memory if all of it does") from None
     with needs_extra("dask", f"{name} is too large for memory, and working in chunks"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,12 @@ def prepare(task: Task) -> Problem:
     """Resolve the method's steps on the whole image, so that every block applies the same."""
     scene, settings = task.scene, task.settings
     assert isinstance(scene, ChunkedScene)
+    if settings.method == "auto":
+        from fuzzyseg.chunked.auto import ChunkedAutoProblem
+
+        return ChunkedAutoProblem.measure(task)
     halo, steps = window_steps(task)
-    method = _OnBlocks(task.features, replace(settings, device="cpu"), steps)
+    method = _OnBlocks(task.features, settings, steps)
     # One pixel shows what kind of problem the method makes.
     pixel = np.zeros((len(scene.pixels), *(1,) * len(halo)), scene.pixels.dtype)
     kind = method.prepare(Scene(pixel, None, scene.spacing))

@@ -20,21 +20,34 @@ from fuzzyseg.image.neighbours import as_volume
 from fuzzyseg.image.scene import Scene
 
 lab_of, neighbour_mean_terms = on_card(colour.lab_of), on_card(neighbours.neighbour_mean_terms)
+# sRGB's curve is read from a table over this range, which has room for overshoot.
+_DARKEST, _LIGHTEST, _STEPS = -0.5, 1.5, 1 << 16
 
 
-def features_on_card(scene: Scene, features: Features) -> Any:
-    """Return the scene's features. Where the mask does not hold they may be anything."""
-    shape = (len(scene.pixels), *(1, *scene.shape)[-3:])
-    if not isinstance(scene.pixels, CardPixels):
-        return cuda.to_device(features.apply(scene.pixels, scene.mask).reshape(shape))
-    pixels = as_volume(scene.pixels.convert(scene.pixels.array), len(scene.shape))
-    out, length = cuda.device_array(shape, np.float32), math.prod(scene.shape)
+def pixels_on_card(scene: Scene) -> Any:
+    """Return the scene's pixels as a grid: a view of a CuPy array, and otherwise a copy."""
+    pixels: Any = scene.pixels
+    if isinstance(pixels, CardPixels):
+        return cuda.as_cuda_array(as_volume(pixels.convert(pixels.array), len(scene.shape)))
+    shape = (len(pixels), *(1, *scene.shape)[-3:])
+    return cuda.to_device(np.ascontiguousarray(pixels).reshape(shape))
+
+
+def mask_on_card(mask: Array | None) -> tuple[Any, bool]:
+    """Return the mask as kernels take it: (z, y, x) booleans, and whether to read them."""
+    inside = np.ones((1, 1, 1), bool) if mask is None else mask.reshape((1, *mask.shape)[-3:])
+    return cuda.to_device(inside), mask is not None
+
+
+def features_of(pixels: Any, features: Features) -> Any:
+    """Return the features of a grid. Where a pixel is not finite they may be anything."""
+    out, length = cuda.device_array(pixels.shape, np.float32), math.prod(pixels.shape[1:])
     if features.kind == "lab":
-        light = colour.linear(np.divide(pixels, features.white or 1.0, dtype=np.float32))
-        card.launch(to_lab, length, cuda.as_cuda_array(light), out)
+        curve = cuda.to_device(colour.linear(np.linspace(_DARKEST, _LIGHTEST, _STEPS + 1)))
+        card.launch(to_lab, length, pixels, float(features.white or 1), curve, out)
     else:
         offset, scale = (cuda.to_device(np.array(a)) for a in (features.offset, features.scale))
-        card.launch(to_scaled, length, cuda.as_cuda_array(pixels), offset, scale, out)
+        card.launch(to_scaled, length, pixels, offset, scale, out)
     return out
 
 
@@ -42,8 +55,7 @@ def blend(values: Any, mask: Array | None, reach: Sequence[int], alpha: float) -
     """Return what `image.neighbours.blend` does, within the mask."""
     blended = cuda.device_array(values.shape, np.float32)
     offsets = cuda.device_array(values.shape[1:], np.float32)
-    inside = np.ones((1, 1, 1), bool) if mask is None else mask.reshape(offsets.shape)
-    given = (cuda.to_device(inside), mask is not None, *(0, *reach)[-3:], float(alpha))
+    given = (*mask_on_card(mask), *(0, *reach)[-3:], float(alpha))
     card.launch(blend_pixels, offsets.size, values, *given, blended, offsets)
     return blended, offsets
 
@@ -64,12 +76,23 @@ def to_scaled(pixels: Array, offset: Array, scale: Array, out: Array) -> None:
             out[j, z, y, x] = min(max(value, -LARGEST), LARGEST)
 
 
+@cuda.jit(device=True)
+def light_of(value: float, white: float, curve: Array) -> np.float32:
+    place = (np.float64(value) / white - _DARKEST) * (_STEPS / (_LIGHTEST - _DARKEST))
+    step = int(min(place, _STEPS - 1.0)) if place > 0 else 0
+    return np.float32(curve[step] + (place - step) * (curve[step + 1] - curve[step]))
+
+
 @cuda.jit
-def to_lab(light: Array, out: Array) -> None:
+def to_lab(rgb: Array, white: float, curve: Array, out: Array) -> None:
     _, depth, height, width = out.shape
     for at in range(cuda.grid(1), depth * height * width, cuda.gridsize(1)):
         z, y, x = place_of(at, height, width)
-        lab = lab_of(light[0, z, y, x], light[1, z, y, x], light[2, z, y, x])
+        lab = lab_of(
+            light_of(rgb[0, z, y, x], white, curve),
+            light_of(rgb[1, z, y, x], white, curve),
+            light_of(rgb[2, z, y, x], white, curve),
+        )
         for j in range(3):
             out[j, z, y, x] = lab[j]
 

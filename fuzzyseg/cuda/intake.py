@@ -35,13 +35,21 @@ class CardScene(RemoteScene):
     def count_distinct(self, limit: int) -> int:
         if count_distinct(self.sample(), limit) == limit:
             return limit
-        return count_distinct(to_host(self.pixels.array), limit, self.mask)
+        return fetched(self).count_distinct(limit)
 
 
 def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
     """Do what `image.intake.as_scenes` does. Only masks that exclude something are fetched."""
     scenes, notes = intake.split_scenes(image, mask, None, _outside_fill, _settle)
     return [CardScene(**vars(s) | {"pixels": CardPixels(s.pixels)}) for s in scenes], notes
+
+
+def fetched(scene: Scene) -> Scene:
+    """Return an ordinary scene, with a copy of any pixels that lie on the card."""
+    pixels: Any = scene.pixels
+    if not isinstance(pixels, CardPixels):
+        return scene
+    return Scene(**vars(scene) | {"pixels": to_host(pixels.convert(pixels.array))})
 
 
 def to_host(array: Any) -> Array:
