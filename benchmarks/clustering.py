@@ -75,6 +75,10 @@ def reference(tables: Tables) -> None:
     )
 
 
+def top_cluster(kind: Any, X: Array, c: int) -> Array:
+    return kind(c).fit(X).memberships_.argmax(axis=1)
+
+
 def clara(X: Array, c: int) -> Array:
     """PAM on five samples of 40 + 2c rows; the medoids that suit the whole table best win."""
     rng, trials = np.random.default_rng(0), []
@@ -96,7 +100,7 @@ def dbscan(X: Array, truth: Array) -> Array:
 def peers(tables: Tables) -> None:
     tables = tables | {"blobs, 5 % outliers": blobs_with_outliers()}
     methods: dict[str, Callable[[Array, int], Array]] = {
-        name: lambda X, c, kind=getattr(cluster, name): kind(c).fit(X).memberships_.argmax(axis=1)
+        name: partial(top_cluster, getattr(cluster, name))
         for name in ("FuzzyCMeans", "NoiseFuzzyCMeans", "PossibilisticFuzzyCMeans", "FuzzyCMedoids")
     } | {
         "k-means": lambda X, c: KMeans(c, n_init=10, random_state=0).fit_predict(X),

@@ -1,5 +1,6 @@
 from .base import CollapseWarning as CollapseWarning
 from .cmeans import FuzzyCMeans as FuzzyCMeans
+from .deep import DeepFuzzyCMeans as DeepFuzzyCMeans
 from .indices import agreement as agreement
 from .indices import boundary_samples as boundary_samples
 from .indices import coinciding as coinciding

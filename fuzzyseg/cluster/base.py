@@ -110,7 +110,9 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         weights = checks.weights("sample_weight", sample_weight, len(X))
         if len(X) < options.n_classes:
             raise InputError(f"X has n_samples={len(X)}, too few for {count} clusters")
-        self.n_clusters_ = options.n_classes or choose_count(self, X, weights)
+        self.n_clusters_ = (
+            options.n_classes or choose_count(self, X, weights).best_params["n_clusters"]
+        )
         self.m_ = options.m or choose_m(self, X, weights, self.n_clusters_)
         return X, weights, replace(options, n_classes=self.n_clusters_, m=self.m_)
 
@@ -133,7 +135,7 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
 
 
 class CentreClusterer(FuzzyClusterer):
-    """An estimator that maps the samples into a `Space`, and runs a `Variant` of the engine there."""
+    """Maps the samples into a `Space`, and runs one of the engine's variants there."""
 
     _COST_POWER = 2
 

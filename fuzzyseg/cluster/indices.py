@@ -29,31 +29,31 @@ _BLOCK = 1 << 14
 
 def partition_coefficient(memberships: Any) -> float:
     """The mean of Σ_k u²: 1/c where all memberships are equal, 1 where they are 0 or 1."""
-    u = _checked(memberships)
+    u = as_memberships(memberships)
     return float(np.square(u).sum(dtype=np.float64) / len(u))
 
 
 def partition_entropy(memberships: Any) -> float:
     """The mean of −Σ_k u ln u: ln c where all memberships are equal, 0 where they are 0 or 1."""
-    u = _checked(memberships)
+    u = as_memberships(memberships)
     return float(postprocess.entropy(u.T).mean(dtype=np.float64) * math.log(u.shape[1]))
 
 
 def mean_top_membership(memberships: Any) -> float:
     """The mean of each sample's highest membership, from 1/c to 1."""
-    return float(_checked(memberships).max(axis=1).mean(dtype=np.float64))
+    return float(as_memberships(memberships).max(axis=1).mean(dtype=np.float64))
 
 
 def xie_beni(X: Any, memberships: Any, centers: Any) -> float:
     """Σ u² |x − v|² over n times the least squared gap between centres. Lower is better."""
-    u = _checked(memberships)
+    u = as_memberships(memberships)
     scatter, gap = _scatter(X, np.square(u), centers), centre_gaps(np.asarray(centers, float)).min()
     return scatter / (len(u) * float(gap) ** 2) if 0 < gap < math.inf else math.inf
 
 
 def within_sse(X: Any, memberships: Any, centers: Any) -> float:
     """The sum of squared distances from each sample to the centre of its top cluster."""
-    u = _checked(memberships)
+    u = as_memberships(memberships)
     return _scatter(X, u.argmax(axis=1)[:, None] == np.arange(u.shape[1]), centers)
 
 
@@ -81,14 +81,16 @@ def silhouette(
     sample = X[np.ix_(chosen, chosen)] if metric == "precomputed" else X[chosen]
     if metric == "euclidean":  # scikit-learn's distances lose digits far from the origin.
         sample = sample - sample.mean(axis=0)
-    return float(silhouette_score(sample, labels[chosen], metric=metric))
+    return float(
+        silhouette_score(sample, labels[chosen], metric=metric, **metric_terms(sample, metric))
+    )
 
 
 def validity(
     X: Any, memberships: Any, centers: Any, *, metric: Any = "euclidean"
 ) -> dict[str, float]:
     """Return all six indices. `metric` is the silhouette's. Without centres, two are NaN."""
-    u = _checked(memberships)
+    u = as_memberships(memberships)
     return {
         "partition_coefficient": partition_coefficient(u),
         "partition_entropy": partition_entropy(u),
@@ -110,7 +112,7 @@ def agreement(labels: Any, truth: Any) -> dict[str, float]:
 def coinciding(memberships: Any) -> list[int]:
     """Return the clusters that have fallen onto another: all of them when memberships are 1/c."""
     u = np.asarray(memberships)
-    u = _checked(u[:: max(1, len(u) // SAMPLE)]).astype(np.float64)
+    u = as_memberships(u[:: max(1, len(u) // SAMPLE)]).astype(np.float64)
     products = u.T @ u
     sizes = np.add.outer(products.diagonal(), products.diagonal())
     same = sizes - 2 * products < _SAME**2 * sizes / 2
@@ -120,15 +122,16 @@ def coinciding(memberships: Any) -> list[int]:
 
 def typical_samples(memberships: Any, count: int = 5) -> Array:
     """Return the rows with the highest membership of each cluster, (c, count), best first."""
-    return np.argsort(-_checked(memberships).T, axis=1, kind="stable")[:, :count]
+    return np.argsort(-as_memberships(memberships).T, axis=1, kind="stable")[:, :count]
 
 
 def boundary_samples(memberships: Any, count: int = 5) -> Array:
     """Return the rows whose top two memberships are closest, the most doubtful first."""
-    return np.argsort(postprocess.margin(_checked(memberships).T), kind="stable")[:count]
+    return np.argsort(postprocess.margin(as_memberships(memberships).T), kind="stable")[:count]
 
 
-def _checked(memberships: Any) -> Array:
+def as_memberships(memberships: Any) -> Array:
+    """Return floats of shape (n, c), having checked that each row sums to 1."""
     u = np.asarray(memberships)
     u = u if u.dtype.kind == "f" else u.astype(float)
     if u.ndim != 2 or not u.size or not (u.min() >= 0 and np.abs(u.sum(axis=1) - 1).max() < 0.02):
@@ -137,6 +140,17 @@ def _checked(memberships: Any) -> Array:
             "transpose them if the classes come first"
         )
     return u
+
+
+def metric_terms(X: Array, metric: Any) -> dict[str, Array]:
+    """Return what a metric of `pairwise_distances` must learn from the data, if anything."""
+    if metric not in ("mahalanobis", "seuclidean"):
+        return {}
+    variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), 1)
+    if metric == "seuclidean":
+        return {"V": variances}
+    scales = np.sqrt(np.outer(variances, variances))
+    return {"VI": np.linalg.pinv(np.cov(X.T) / scales, rtol=1e-10, hermitian=True) / scales}
 
 
 def _check_length(X: Array, per_sample: Array) -> None:

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.cluster.base import Count, Fuzziness, FuzzyClusterer, check_variety, merge_repeats
+from fuzzyseg.cluster.indices import metric_terms
 from fuzzyseg.engine.fit import FitOptions
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.variants.base import top_class
@@ -75,7 +76,7 @@ class FuzzyCMedoids(FuzzyClusterer):
             raise InputError(f"a precomputed X must be square, not {X.shape}")
         if not isinstance(options.init, str):
             _check_indices(options.init, options.n_classes, len(X))
-        fitted = X
+        fitted, self._metric_terms = X, metric_terms(X, self.metric)
         if not is_table and isinstance(options.init, str):
             fitted, weights = merge_repeats(X, weights)
         if len(fitted) < options.n_classes:
@@ -107,7 +108,9 @@ class FuzzyCMedoids(FuzzyClusterer):
     def _costs(self, medoids: Array, X: Array) -> Array:
         if self.metric == "euclidean":  # scikit-learn's own loses digits far from the origin.
             return _checked_costs(cdist(medoids, X))
-        return _checked_costs(pairwise_distances(X, medoids, metric=self.metric).T)
+        return _checked_costs(
+            pairwise_distances(X, medoids, metric=self.metric, **self._metric_terms).T
+        )
 
     def _distances(self, X: Array) -> Rows:
         if self.cluster_centers_ is None:

@@ -1,4 +1,4 @@
-"""Choose the number of clusters and the fuzziness, and see how far a result depends on its start."""
+"""Choose the number of clusters and the fuzziness, and see how much the start matters."""
 
 from __future__ import annotations
 
@@ -113,13 +113,12 @@ def stability(estimator: Any, X: Any, n_restarts: int = 10) -> Stability:
     return Stability(float(np.mean(scores)), min(scores), np.array(objectives), consistency)
 
 
-def choose_count(estimator: Any, X: Array, weights: Array | None) -> int:
+def choose_count(estimator: Any, X: Array, weights: Array | None) -> SearchResult:
     """Resolve n_clusters="auto" on a sample."""
     if not isinstance(estimator.init, str):
-        return len(estimator.init)
-    X = _sample(estimator, X, weights)
+        raise InputError("init gives the centres, so give their number as n_clusters, not 'auto'")
     with warnings.catch_warnings(action="ignore", category=CollapseWarning):
-        return int(search(estimator, X).best_params["n_clusters"])
+        return search(estimator, _sample(estimator, X, weights))
 
 
 def choose_m(estimator: Any, X: Array, weights: Array | None, n_clusters: int) -> float:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.engine.fit import FitOptions, count_distinct, fit, solve_from
+from fuzzyseg.engine.fit import FitOptions, count_distinct, solve_from
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution, Sums, Sweep
+from fuzzyseg.engine.starts import split_widest
 
 _SAMPLE = 4096
 _TRIALS = 4
@@ -48,7 +49,7 @@ def fit_guided(
     owners = np.repeat(np.arange(len(guides)), counts)
     start = np.full((len(owners), len(unlabelled.values)), np.nan)
     for k, rows in known.items():
-        start[owners == k] = fit(rows, replace(options, n_classes=counts[k], init="spread")).centres
+        start[owners == k] = split_widest(rows.sample(_SAMPLE, rng), counts[k])
 
     def sweep_with(free: Rows, pull: float) -> Sweep:
         def sweep(centres: Array, previous: Array, tol: float) -> Sums:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,11 @@ def fit_medoids(costs: Costs, weights: Array, options: FitOptions) -> Solution:
             kept.update(zip(new, costs(np.array(new), None).astype(np.float32), strict=True))
         return np.array([kept[index] for index in indices.tolist()])
 
+    if isinstance(options.init, str):
+        # A sample with too few distinct members leaves medoids on each other.
+        for k in range(1, len(start)):
+            nearest = rows_for(start[:k]).min(axis=0)
+            start[k] = start[k] if nearest[start[k]] > 0 else np.argmax(nearest * weights)
     return _solve(rows_for, weights, [start], options, _CANDIDATES)
 
 
@@ -93,11 +99,11 @@ def _spread_medoids(table: Array, weights: Array, count: int, rng: np.random.Gen
 def _solve(
     rows_for: Callable[[Array], Array],
     weights: Array,
-    starts: list,
+    starts: list[Any],
     options: FitOptions,
     top: int | None,
 ) -> Solution:
-    rule, everyone = Rule(kernels.GIVEN, options.m), np.arange(len(weights))
+    rule = Rule(kernels.GIVEN, options.m)
     no_centres = np.zeros((options.n_classes, 0))
 
     def sweep(state: Array, previous: Array, tol: float) -> Sums:
@@ -107,7 +113,7 @@ def _solve(
         nearest = current.argmin(axis=0)
         for k, pull in enumerate(pulls):
             # Keeping to its own members stops two classes from drifting onto one place.
-            tried = everyone[nearest == k]
+            tried = np.flatnonzero((nearest == k) & (weights > 0))
             if top is not None and len(tried) > top:
                 tried = tried[np.argpartition(current[k, tried], top)[:top]]
             tried = np.append(medoids[k], np.setdiff1d(tried, medoids, assume_unique=True))
@@ -117,4 +123,5 @@ def _solve(
 
     columns = (np.asarray(start, float)[:, None] for start in starts)
     solution = solve_from(sweep, columns, options, accelerate=False)
-    return replace(solution, centres=solution.centres[:, 0].astype(np.intp))
+    medoids = solution.centres[:, 0].astype(np.intp)
+    return replace(solution, centres=np.sort(medoids) if isinstance(options.init, str) else medoids)

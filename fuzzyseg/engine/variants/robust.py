@@ -54,9 +54,7 @@ class Possibilistic(Variant):
 
     def fit(self, rows: Rows, options: FitOptions) -> Solution:
         centres, sample = robust_fit(rows, options)
-        # Far outliers would capture a centre of the FCM run, and widen its classes until they merge.
-        is_stray = _outliers(rows, centres, (2 * usual_reach(sample, centres)) ** 2, 2.0)[1]
-        usual = replace(rows, weights=rows.each_weight() * ~is_stray) if is_stray.any() else rows
+        usual = _without_strays(rows, centres, sample)
         plain = solve_from(partial(usual.sweep, m=options.m), _given_or(centres, options), options)
         widths = class_widths(usual, plain.centres, options.m)
         sweep = partial(self.rule(widths, options.m).sweep, rows)
@@ -79,8 +77,9 @@ class Gaussian(Variant):
 
     def fit(self, rows: Rows, options: FitOptions) -> Solution:
         centres, sample = robust_fit(rows, options)
-        mean = np.average(sample.values, axis=1, weights=sample.each_weight())
-        gamma = 1 / class_widths(sample, mean[None], options.m)[0]
+        usual, first = _without_strays(rows, centres, sample), centres[:1]
+        mean = first + usual.sweep(first, first, 0.0, 2.0).step()
+        gamma = 1 / class_widths(usual, mean, 2.0)[0]
         rule = Rule(kernels.GAUSSIAN, options.m, np.full((options.n_classes, 1), gamma))
         solution = solve_from(partial(rule.sweep, rows), _given_or(centres, options), options)
         return with_learned(solution, gamma)
@@ -101,6 +100,12 @@ def class_widths(rows: Rows, centres: Array, m: float) -> Array:
     gaps = centre_gaps(centres).min(axis=1)
     least = (_LEAST_WIDTH * np.where(np.isfinite(gaps) & (gaps > 0), gaps, 1)) ** 2
     return np.where(np.array(widths) > 1e-6 * least, widths, least)
+
+
+def _without_strays(rows: Rows, centres: Array, sample: Rows) -> Rows:
+    """Give far outliers no weight, since they would widen the classes until these merge."""
+    is_stray = _outliers(rows, centres, (2 * usual_reach(sample, centres)) ** 2, 2.0)[1]
+    return replace(rows, weights=rows.each_weight() * ~is_stray) if is_stray.any() else rows
 
 
 def _given_or(centres: Array, options: FitOptions) -> Iterable[Array]:
