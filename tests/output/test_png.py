@@ -6,8 +6,7 @@ from fuzzyseg.output import png
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (37, 5), (9, 300), (1, 1, 3), (41, 17, 3)])
-def test_pillow_reads_back_what_was_written_in_bands(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr(png, "_BAND_BYTES", 128)
+def test_pixels_palette_and_text_read_back(tmp_path, shape):
     rng = np.random.default_rng(0)
     pixels = rng.integers(0, 256, shape, np.uint8)
     palette = rng.integers(0, 256, (256, 3), np.uint8) if len(shape) == 2 else None
