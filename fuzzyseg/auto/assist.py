@@ -10,12 +10,14 @@ from fuzzyseg.auto.count import with_count
 from fuzzyseg.auto.points import Points
 from fuzzyseg.auto.restoration import choose_restoration
 from fuzzyseg.methods.problem import Problem, Task
+from fuzzyseg.settings import Settings
 
 
 def assisted(task: Task, method: Callable[[Task], Problem]) -> Problem:
     """Run a method on the image without its shading, or with a number of classes chosen for it."""
     settings, scene = task.settings, task.scene
-    chosen, *tiles = choose_restoration(scene, task.features, settings.bias is True)
+    measuring = Settings(bias=settings.bias is True)
+    chosen, *tiles = choose_restoration(scene, task.features, measuring)
     steps: dict[str, Any] = {}
     if settings.n_classes == "auto":
         task, steps = with_count(task, Points.pick(chosen, *tiles).cloud)

@@ -9,12 +9,13 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.auto.separation import CLEAR, links, nearest_gaps, valleys
-from fuzzyseg.engine.fit import FitOptions, count_distinct, fit, solve_from
+from fuzzyseg.engine.fit import FitOptions, count_distinct, first_centres, fit, solve_from
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.image.noise import Noise, quantiles
 
 _BINS, _START_BINS = 2048, 128
+_START_POINTS = 2048
 _STRAY_SHARE = 0.02
 _REACH = 1.5
 
@@ -39,9 +40,7 @@ class Cloud:
 
     @cached_property
     def bulk(self) -> Array:
-        """(2, channels, 1): the range of all but the outermost values."""
-        ends = [quantiles(channel, _STRAY_SHARE, 1 - _STRAY_SHARE) for channel in self.values]
-        return np.array(ends, float).T[..., None]
+        return bulk_of(self.values)
 
     @property
     def span(self) -> float:
@@ -63,6 +62,13 @@ class Cloud:
         allowed = np.clip(2.5 * left, 0.06 * gaps, 0.13 * gaps)
         outside = np.bincount(labels, strays > allowed[labels], len(centres))
         return bool((outside <= 0.35 * np.bincount(labels, minlength=len(centres))).all())
+
+    def explains(self, centres: Array, wanted: int) -> bool:
+        """Whether the centres are one empty field, flat regions, or all that were asked for, apart."""
+        if len(centres) == 1 or self.is_plain(centres):
+            return True
+        depths = valleys(self.values, self.labels(centres), centres, self.resolution)
+        return len(centres) == wanted and min(depths) > 2 * CLEAR
 
     def fit(self, options: FitOptions) -> Solution:
         """Fit as many of the wanted classes as stand out from the noise."""
@@ -114,10 +120,23 @@ class Cloud:
 
 
 def near_centres(values: Array, centres: Array) -> Array:
-    """Return the values that are not far beyond the centres, as measured by their gaps."""
+    """Leave out the few values that lie far beyond both the centres and the other values."""
     margins = _REACH * nearest_gaps(centres)[:, None]
-    low, high = (centres - margins).min(axis=0), (centres + margins).max(axis=0)
-    return values.compress(((values >= low[:, None]) & (values <= high[:, None])).all(axis=0), 1)
+    low, high = bulk_of(values)
+    low, high = (
+        np.minimum((centres - margins).min(axis=0)[:, None], 1.5 * low - 0.5 * high),
+        np.maximum((centres + margins).max(axis=0)[:, None], 1.5 * high - 0.5 * low),
+    )
+    return values.compress(((values >= low) & (values <= high)).all(axis=0), axis=1)
+
+
+def bulk_of(values: Array) -> Array:
+    """Return (2, channels, 1): the range of all but the outermost values."""
+    ends = [
+        quantiles(channel[:: 1 + len(channel) // 8192], _STRAY_SHARE, 1 - _STRAY_SHARE)
+        for channel in values
+    ]
+    return np.array(ends, float).T[..., None]
 
 
 def histogram(values: Array, bins: int, weights: Array | None = None) -> tuple[Array, Array]:
@@ -149,7 +168,10 @@ def _best_fit(values: Array, options: FitOptions) -> Solution:
         if options.n_classes <= min(len(means), _START_BINS // 4):
             start = _best_cuts(means, counts, options.n_classes)
             return _solve(rows, start[:, None], options)
-    return fit(rows, options)
+    # Any leading stretch of the points is a fair sample.
+    few = rows.take(slice(max(_START_POINTS, 64 * options.n_classes)))
+    few = few if count_distinct(few.values, options.n_classes) == options.n_classes else rows
+    return solve_from(partial(rows.sweep, m=options.m), first_centres(few, options), options)
 
 
 def _best_cuts(means: Array, counts: Array, n_classes: int) -> Array:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import inline, kernel
 from fuzzyseg.engine.threads import split_range
-from fuzzyseg.image.denoise import THREAD_PIXELS, gaussian_window
+from fuzzyseg.image.denoise import gaussian_window
 from fuzzyseg.image.tiles import Tiles
 
 RIM_REACH = 3
+_GRAIN = 1 << 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +52,58 @@ class EdgeRule:
 
     def apply(self, labels: Array, raw: Tiles, smooth: Tiles) -> Array:
         """Return new (z, y, x) labels for a block; 0 stays 0."""
-        for _ in range(self.mends_rims):
-            labels = self._relabel(labels, smooth, RIM_REACH)
-        for _ in range(self.passes):
-            labels = self._relabel(labels, raw, 1)
+        labels = self.mended(labels, smooth) if self.mends_rims else labels
+        return self.voted(labels, raw) if self.passes else labels
+
+    def votes(self, spacing: tuple[float, ...]) -> tuple[Array, Array, float, float]:
+        """Return the window's half-widths and whole-number weights, the pull and the ceiling."""
+        window = gaussian_window(spacing, 0.6 * self.radius, self.radius)
+        radii = window.steps.max(axis=0)
+        weights = np.zeros(2 * radii + 1, np.int32)
+        weights[*(window.steps + radii).T] = 1024 * window.weights * window.steps.any(axis=1)
+        return radii, weights, self.pull, self.ceiling
+
+    def mended(self, labels: Array, smooth: Tiles) -> Array:
+        """Give each pixel of a rim to its side."""
+        flat, between = labels.ravel(), np.zeros(labels.size, bool)
+        for shift in RIM_REACH * smooth.strides[np.greater(labels.shape, 2 * RIM_REACH)]:
+            differs = flat[shift:] != flat[:-shift]
+            between[shift:-shift] |= differs[shift:] & differs[:-shift]
+        out, places = labels.copy(), np.flatnonzero(between)
+        out.ravel()[places] = _each(_mend, places, labels, smooth.values, self.centres)
+        return out
+
+    def voted(self, labels: Array, raw: Tiles) -> Array:
+        """Hold the votes. After the first, only pixels near a change can change."""
+        labels, votes = labels.copy(), self.votes(raw.spacing)
+        flat, on_border = labels.ravel(), np.zeros(labels.size, bool)
+        sides = raw.strides[np.greater(labels.shape, 1)]
+        for shift in sides:
+            differs = flat[shift:] != flat[:-shift]
+            on_border[shift:] |= differs
+            on_border[:-shift] |= differs
+        given = (raw.values, self.centres, self.handicaps, self.variances, *votes)
+        places, sides = np.flatnonzero(on_border), np.concatenate([sides, -sides, [0]])
+        reached = np.concatenate([(np.argwhere(votes[1]) - votes[0]) @ raw.strides, sides])
+        for left in reversed(range(self.passes)):
+            winners = _each(_vote, places, labels, *given)
+            changed = places[winners != flat[places]]
+            flat[places] = winners
+            if not left or not len(changed):
+                break
+            near_change = np.zeros(labels.size, bool)
+            for marks, shifts in ((on_border, sides), (near_change, reached)):
+                for start in range(0, len(changed), _GRAIN):
+                    marks.put(changed[start : start + _GRAIN, None] + shifts, True, mode="clip")
+            places = np.flatnonzero(np.logical_and(near_change, on_border, out=near_change))
         return labels
 
-    def _relabel(self, labels: Array, tiles: Tiles, distance: int) -> Array:
-        out, (depth, height, width) = labels.copy(), labels.shape
-        window = gaussian_window(tiles.spacing, 0.6 * self.radius, self.radius)
-        others = window.steps.any(axis=1)
-        votes = (
-            window.steps[others],
-            window.weights[others],
-            float(self.pull),
-            float(self.ceiling),
-        )
-        classes = (self.centres, self.handicaps, self.variances)
 
-        def run(first: int, last: int) -> None:
-            line = np.empty(width, labels.dtype)
-            _relabel_lines(tiles.values, labels, *classes, *votes, distance, first, last, line, out)
-
-        split_range(run, depth * height, THREAD_PIXELS // width)
-        return out
+def _each(relabel: Callable[..., None], places: Array, labels: Array, *given: Any) -> Array:
+    """Return the new labels that a kernel gives to the pixels at flat `places`."""
+    out = np.empty(len(places), labels.dtype)
+    split_range(lambda a, b: relabel(places[a:b], labels, *given, out[a:b]), len(places), _GRAIN)
+    return out
 
 
 @inline
@@ -126,7 +157,7 @@ def winner_of_vote(
     centres: Array,
     handicaps: Array,
     variances: Array,
-    steps: Array,
+    radii: Array,
     weights: Array,
     pull: float,
     ceiling: float,
@@ -136,7 +167,8 @@ def winner_of_vote(
 ) -> int:
     """The adjoining class that gains most by the pixel's value and its window's labels."""
     own = best = tried = label_at(labels, z, y, x)
-    most = 0.0
+    most, (depth, height, width) = 0.0, labels.shape
+    rz, ry, rx = radii[0], radii[1], radii[2]
     for side in range(6):
         axis, way = side // 2, 2 * (side % 2) - 1
         rival = label_at(
@@ -146,10 +178,8 @@ def winner_of_vote(
             continue
         tried, to_own, to_rival = rival, 0.0, 0.0
         for j in range(centres.shape[1]):
-            here, there = (
-                values[j, z, y, x] - centres[own - 1, j],
-                values[j, z, y, x] - centres[rival - 1, j],
-            )
+            here = values[j, z, y, x] - centres[own - 1, j]
+            there = values[j, z, y, x] - centres[rival - 1, j]
             to_own += here * here
             to_rival += there * there
         unit = 2 * math.sqrt(variances[own - 1] * variances[rival - 1])
@@ -157,66 +187,68 @@ def winner_of_vote(
         gain += (handicaps[own - 1] - handicaps[rival - 1]) / unit
         if gain + pull <= most:
             continue
-        lead = total = np.float32(1e-9)
-        for n in range(len(weights)):
-            label = label_at(labels, z + steps[n, 0], y + steps[n, 1], x + steps[n, 2])
-            lead += weights[n] * np.float32((label == rival) - (label == own))
-            total += weights[n] * np.float32(label != 0)
-        gain += pull * lead / total
+        lead = total = 0
+        for dz in range(max(-rz, -z), min(rz + 1, depth - z)):
+            for dy in range(max(-ry, -y), min(ry + 1, height - y)):
+                zz, yy, wz, wy = (
+                    np.uint64(z + dz),
+                    np.uint64(y + dy),
+                    np.uint64(rz + dz),
+                    np.uint64(ry + dy),
+                )
+                for dx in range(max(-rx, -x), min(rx + 1, width - x)):
+                    label, weight = (
+                        labels[zz, yy, np.uint64(x + dx)],
+                        weights[wz, wy, np.uint64(rx + dx)],
+                    )
+                    lead += weight * (np.int64(label == rival) - np.int64(label == own))
+                    total += weight * np.int64(label != 0)
+        gain += pull * lead / max(total, 1)
         if gain > most:
             best, most = rival, gain
     return best
 
 
 @kernel
-def _relabel_lines(
-    values: Array,
+def _mend(places: Array, labels: Array, values: Array, centres: Array, out: Array) -> None:
+    _, height, width = labels.shape
+    for i in range(len(places)):
+        row, x = divmod(places[i], width)
+        z, y = divmod(row, height)
+        out[i] = side_of_rim(values, labels, centres, z, y, x) if labels[z, y, x] else 0
+
+
+@kernel
+def _vote(
+    places: Array,
     labels: Array,
+    values: Array,
     centres: Array,
     handicaps: Array,
     variances: Array,
-    steps: Array,
+    radii: Array,
     weights: Array,
     pull: float,
     ceiling: float,
-    distance: int,
-    first: int,
-    last: int,
-    differs: Array,
     out: Array,
 ) -> None:
-    """Vote on, or if `distance` is above 1 mend, the pixels with another label that far away."""
-    depth, height, width = labels.shape
-    away, inner = np.uint64(distance), np.uint64(max(width - distance, 0))
-    for row in range(first, last):
+    _, height, width = labels.shape
+    for i in range(len(places)):
+        row, x = divmod(places[i], width)
         z, y = divmod(row, height)
-        front, back = max(z - distance, 0), min(z + distance, depth - 1)
-        above, below = max(y - distance, 0), min(y + distance, height - 1)
-        for x in range(width):
-            own = labels[z, y, x]
-            across = (own ^ labels[front, y, x]) | (own ^ labels[back, y, x])
-            differs[x] = across | (own ^ labels[z, above, x]) | (own ^ labels[z, below, x])
-        for i in range(inner):
-            differs[i] |= labels[z, y, i] ^ labels[z, y, i + away]
-        for i in range(inner):
-            differs[i + away] |= labels[z, y, i] ^ labels[z, y, i + away]
-        for x in range(width):
-            if differs[x] == 0 or labels[z, y, x] == 0:
-                continue
-            if distance > 1:
-                out[z, y, x] = side_of_rim(values, labels, centres, z, y, x)
-            else:
-                out[z, y, x] = winner_of_vote(
-                    values,
-                    labels,
-                    centres,
-                    handicaps,
-                    variances,
-                    steps,
-                    weights,
-                    pull,
-                    ceiling,
-                    z,
-                    y,
-                    x,
-                )
+        out[i] = 0
+        if labels[z, y, x]:
+            out[i] = winner_of_vote(
+                values,
+                labels,
+                centres,
+                handicaps,
+                variances,
+                radii,
+                weights,
+                pull,
+                ceiling,
+                z,
+                y,
+                x,
+            )

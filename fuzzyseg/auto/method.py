@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from fuzzyseg.engine.solver import Solution
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.layout import Layout
 from fuzzyseg.image.noise import Noise
+from fuzzyseg.image.tiles import Tiles
 from fuzzyseg.methods.problem import Assignment, Problem, Task
 
 _POOLED_POINTS = 1 << 17
@@ -43,21 +45,26 @@ class AutoProblem(Problem):
 
     restoration: Restoration
     points: Points
+    # A small image is its own sample, so it has been smoothed already.
+    smoothed: list[Tiles]
 
     @classmethod
     def measure(cls, task: Task, also: Array | None = None) -> Self:
         """Sample the image, and also around some spots, and choose how to restore it."""
         scene = task.scene
         channels = tuple(j - 1 for j in _stored(task).get("channels", ()))
-        chosen, *tiles = choose_restoration(
-            scene, task.features, task.settings.bias, also, channels
-        )
+        chosen, *tiles = choose_restoration(scene, task.features, task.settings, also, channels)
         points = Points.pick(chosen, *tiles, every=also is not None)
         cloud = points.cloud
         steps = chosen.steps() | {"noise_left": cloud.noise_left, "fine_structure": cloud.is_busy}
         rows = Rows(chosen.widen(points.values if cloud.is_busy else cloud.values))
         layout = Layout(scene.shape, scene.mask)
-        return cls(task, rows, layout, steps, restoration=chosen, points=points)
+        whole = (
+            tiles
+            if math.prod(tiles[0].shape) >= scene.n_included and len(tiles[0].origins) == 1
+            else []
+        )
+        return cls(task, rows, layout, steps, restoration=chosen, points=points, smoothed=whole)
 
     def fit(self) -> Solution:
         solution = self._fit_sample()
@@ -66,12 +73,7 @@ class AutoProblem(Problem):
             length = self.task.scene.shape[0]
             lookout = Lookout(self.task.features, solution.centres[:found], limit, length)
             if sightings := self.scan(lookout):
-                again = self.measure(self.task, lookout.spots(sightings))
-                self.restoration, self.points, self.steps = (
-                    again.restoration,
-                    again.points,
-                    again.steps,
-                )
+                vars(self).update(vars(self.measure(self.task, lookout.spots(sightings))))
                 solution = self._fit_sample()
         _note_empty_classes(self, len(solution.centres))
         return solution
@@ -106,7 +108,8 @@ class AutoProblem(Problem):
         return lookout.scan(self.task.scene, (0,) * len(self.task.scene.shape))
 
     def assign(self, centres: Array) -> Assignment:
-        return self.decide(centres).apply(self.task.scene, (0,) * len(self.task.scene.shape))
+        scene, smoothed, self.smoothed = self.task.scene, self.smoothed, []
+        return self.decide(centres).apply(scene, (0,) * len(scene.shape), smoothed)
 
     def _fit_sample(self) -> Solution:
         chosen, points = self.restoration, self.points
@@ -145,6 +148,9 @@ def _fit_classes(
     if not isinstance(options.init, str):
         options = replace(options, init=options.init[:, channels])
     solution = cloud.fit(options)
+    if not cloud.explains(solution.centres, options.n_classes):
+        # Here mixed pixels are the image's substance, and not the seams between its regions.
+        solution = replace(cloud, values=every_value).fit(options)
     centres = np.tile(means, (len(solution.centres), 1))
     centres[:, channels] = solution.centres
     centres = problem.in_order(replace(solution, centres=centres)).centres

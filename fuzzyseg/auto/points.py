@@ -13,10 +13,9 @@ from fuzzyseg.image.denoise import noise_left
 from fuzzyseg.image.noise import quantiles
 from fuzzyseg.image.tiles import Tiles
 
-# Above this share of points on slopes, mixed pixels are the image's substance and not its seams.
-_BUSY = 0.28
+_BUSY = 0.2  # The share of points on slopes from which an image has structure nearly everywhere.
 _LOOK_AHEAD = 3
-_POINTS_2D, _POINTS_3D = 1 << 13, 1 << 16
+_POINTS_2D, _POINTS_3D = 1 << 14, 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +35,17 @@ class Points:
     @classmethod
     def pick(cls, chosen: Restoration, raw: Tiles, smooth: Tiles, every: bool = False) -> Points:
         """Take some points, or `every` one, from the sampled tiles."""
-        count = (
-            smooth.flat.shape[1] if every else _POINTS_2D if smooth.shape[0] == 1 else _POINTS_3D
-        )
+        count = _POINTS_2D if smooth.shape[0] == 1 else _POINTS_3D
+        count = smooth.flat.shape[1] if every else count
         axes = [axis for axis in smooth.fine_axes() if smooth.shape[axis] > 2 * _LOOK_AHEAD]
-        margin = np.isin(np.arange(3), axes).astype(int)
-        places = smooth.spots(count, margin, _LOOK_AHEAD * margin)
-        if len(places) < 64 or 4 * len(places) < min(
-            count, np.isfinite(smooth.flat[0, :count]).sum()
-        ):
-            axes, places = [], smooth.spots(count)
-        shifts = np.append(np.outer([1, -1, _LOOK_AHEAD], smooth.strides[axes]), 0)
-        around = smooth.flat.take(places + shifts[:, None], axis=1)
-        around = np.concatenate([around, raw.flat[:, None, places]], axis=1)
+        # At a tile's own rim a slope would go unseen.
+        margin = np.isin(np.arange(3), axes) * (len(smooth.origins) > 1 and not every)
+        places = smooth.spots(count, margin, margin)
+        places = places if len(places) else smooth.spots(count)
+        around = [
+            smooth.beside(places, axis, step) for step in (1, -1, _LOOK_AHEAD) for axis in axes
+        ]
+        around = np.stack([*around, smooth.flat[:, places], raw.flat[:, places]], axis=1)
         if chosen.shading:
             chosen.shading.remove_at(around, smooth.positions(places))
         values = around[:, -2]

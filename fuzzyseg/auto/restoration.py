@@ -23,7 +23,9 @@ from fuzzyseg.image.noise import (
 )
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.tiles import Tiles, cut_tiles
+from fuzzyseg.settings import Settings
 
+_TILES_2D, _TILES_3D = 1024, 400
 _MOST_LEVELS = 3
 # Smoothing stops once the image's contrast is this many times the noise that is left.
 _ENOUGH_CONTRAST = 16
@@ -45,6 +47,8 @@ class Restoration:
         How many levels of smoothing to apply.
     is_blank
         Whether the sample held nothing but white noise.
+    strength
+        A factor on how much smoothing and voting do.
     """
 
     features: Features
@@ -56,23 +60,40 @@ class Restoration:
     levels: int = 0
     shading: Shading | None = None
     is_blank: bool = False
+    strength: float = 1.0
 
     @property
     def reach(self) -> int:
         """How many pixels away a value can matter."""
         return denoise.impulse_rule(self.impulses)[1] + denoise.smoothing_reach(self.levels)
 
+    @property
+    def tolerated(self) -> Noise:
+        """The noise that smoothing is set for."""
+        return self.noise.times(self.strength)
+
     def apply(self, scene: Scene, origin: tuple[int, ...]) -> tuple[Tiles, Tiles]:
-        """Return a block's `channels` without impulses and shading, and also without noise."""
-        raw = self.prepare(scene.pixels[..., None], scene.mask, np.array([origin]), scene.spacing)
-        smooth = raw = _only(raw, self.channels)
-        scratch = np.empty_like(raw.values) if self.levels else None
+        """Return a block's `channels` without shading, and also without impulses and noise."""
+        raw = self.block(scene, origin)
+        return self.finish(scene, origin, raw, self.smoothed(raw))
+
+    def block(self, scene: Scene, origin: tuple[int, ...]) -> Tiles:
+        """Return the features of a block's `channels`, with impulses repaired."""
+        tiles = self.prepare(scene.pixels[..., None], scene.mask, np.array([origin]), scene.spacing)
+        return _only(tiles, self.channels)
+
+    def smoothed(self, tiles: Tiles) -> Tiles:
+        scratch = np.empty_like(tiles.values) if self.levels else None
         for level in range(self.levels):
-            smooth = denoise.smooth(smooth, self.noise, level, scratch)
-        del scratch
+            tiles = denoise.smooth(tiles, self.tolerated, level, scratch)
+        return tiles
+
+    def finish(
+        self, scene: Scene, origin: tuple[int, ...], raw: Tiles, smooth: Tiles
+    ) -> tuple[Tiles, Tiles]:
+        """Do the rest of `apply`, in place, on a block that is already smoothed."""
         if self.impulses:
-            values = self.features.apply(scene.pixels)
-            raw = _only(Tiles.of_block(values, scene.mask, origin, scene.spacing), self.channels)
+            raw = replace(self, impulses=0.0).block(scene, origin)
         if self.shading:
             self.shading.remove(*{id(tiles): tiles for tiles in (raw, smooth)}.values())
         return raw, smooth
@@ -110,27 +131,32 @@ class Restoration:
 def choose_restoration(
     scene: Scene,
     features: Features,
-    bias: bool | str,
+    settings: Settings,
     also: Array | None = None,
     channels: tuple[int, ...] = (),
 ) -> tuple[Restoration, Tiles, Tiles]:
     """Measure a sample of tiles. Return the choice, and the tiles before and after smoothing."""
-    pixels, mask, origins = cut_tiles(scene, also=also)
-    chosen = Restoration(
-        features, *_impulses(Tiles.of_pixels(pixels, mask, origins, scene.spacing))
+    pixels, mask, origins = cut_tiles(
+        scene, _TILES_2D if len(scene.shape) == 2 else _TILES_3D, also
     )
+    bias, strength = settings.bias, 1.0 if settings.alpha == "auto" else settings.alpha
+    chosen = Restoration(features, strength=strength)
+    if strength:
+        chosen = _with_impulses(chosen, Tiles.of_pixels(pixels, mask, origins, scene.spacing))
     raw = chosen.prepare(pixels, mask, origins, scene.spacing)
     chosen = _with_channels(chosen, raw)
     chosen = replace(chosen, channels=channels or chosen.channels)
     smooth = raw = _only(raw, chosen.channels)
     sample = raw.spots(4096)
     chosen = _with_noise(chosen, raw, sample)
-    while _wants_smoothing(chosen, smooth, sample):
-        smooth = denoise.smooth(smooth, chosen.noise, chosen.levels)
+    least = settings.radius.bit_length()
+    while strength and _wants_smoothing(chosen, smooth, sample, least):
+        smooth = denoise.smooth(smooth, chosen.tolerated, chosen.levels)
         chosen = replace(chosen, levels=chosen.levels + 1)
     if bias is True or (bias == "auto" and not scene.is_calibrated and not chosen.is_blank):
-        noise = chosen.noise.sigma
-        shading = Shading.fit(smooth, features, chosen.channels, noise, force=bias is True)
+        is_scan = scene.mask is not None or smooth.shape[0] > 1
+        options = {"noise": chosen.noise.sigma, "force": bias is True, "is_scan": is_scan}
+        shading = Shading.fit(smooth, features, chosen.channels, **options)
         chosen = replace(chosen, shading=shading)
     return chosen, raw, smooth
 
@@ -141,11 +167,11 @@ def _only(tiles: Tiles, channels: tuple[int, ...]) -> Tiles:
     return tiles.with_values(tiles.values[list(channels)])
 
 
-def _impulses(tiles: Tiles) -> tuple[float, tuple[float, ...]]:
+def _with_impulses(chosen: Restoration, tiles: Tiles) -> Restoration:
     shares, tolerances = zip(*map(measure_impulses, cut_patches(tiles)), strict=True)
     # Where so many pixels stand alone and none agree, there is no image under them.
     is_chaos = max(shares) > 0.3 and not has_structure(tiles).any()
-    return (0.0, ()) if is_chaos else (max(shares), tolerances)
+    return chosen if is_chaos else replace(chosen, impulses=max(shares), tolerances=tolerances)
 
 
 def _with_channels(chosen: Restoration, tiles: Tiles) -> Restoration:
@@ -178,14 +204,14 @@ def _with_noise(chosen: Restoration, tiles: Tiles, sample: Array) -> Restoration
     return replace(chosen, noise=Noise(sigma, noises[int(variances.argmax())].grain))
 
 
-def _wants_smoothing(chosen: Restoration, tiles: Tiles, sample: Array) -> bool:
+def _wants_smoothing(chosen: Restoration, tiles: Tiles, sample: Array, least: int) -> bool:
     noise, level = chosen.noise, chosen.levels
-    if level == 0:
+    if level < least:
         return noise.sigma > 0 or noise.growth is not None
     values = tiles.flat[:, sample]
     left = noise.at(values[0]).mean() * denoise.noise_left(noise.grain, tiles.spacing, level)
     contrast = math.sqrt(values.var(axis=1, dtype=float).sum())
-    if level == _MOST_LEVELS or contrast > _ENOUGH_CONTRAST * left:
+    if level >= _MOST_LEVELS or contrast > _ENOUGH_CONTRAST * left:
         return False
     # A wider level helps only if most of the image is flat over its reach.
     lag, axes = 2 ** (level + 1), tiles.fine_axes()

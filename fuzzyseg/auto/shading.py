@@ -16,12 +16,10 @@ from fuzzyseg.image.features import Features
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.tiles import Tiles
 
-_POINTS_2D, _POINTS_3D = 3000, 16000
+_POINTS_2D, _POINTS_3D = 2500, 16000
 _SLAB = 1 << 17
 # Dimming the light scales Lab about this point.
 _LAB_BLACK = (-16.0, 0.0, 0.0)
-# Skies and shadows pass for mild shading, so a colour picture needs strong evidence.
-_PICTURE_EVIDENCE = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,18 +33,20 @@ class Shading:
 
     @classmethod
     def fit(
-        cls, tiles: Tiles, features: Features, channels: tuple[int, ...], noise: float, force: bool
+        cls, tiles: Tiles, features: Features, channels: tuple[int, ...], **options: Any
     ) -> Shading | None:
-        """Fit denoised tiles: one field for the light of a picture, or else one per channel."""
+        """Fit denoised tiles: one field for the light of a picture, or else one per channel.
+
+        The options are those of `fit_field`.
+        """
         places = tiles.spots(_POINTS_2D if tiles.shape[0] == 1 else _POINTS_3D)
-        fit = partial(fit_field, positions=tiles.positions(places), noise=noise, force=force)
+        fit = partial(fit_field, positions=tiles.positions(places), **options)
         is_lab = features.kind == "lab"
         every_black = _LAB_BLACK if is_lab else -np.multiply(features.offset, features.scale)
         blacks = tuple(float(every_black[j]) for j in channels)
         signals = tiles.flat[:, places] - np.array(blacks)[:, None]
         if is_lab:
-            evidence = _PICTURE_EVIDENCE * (len(channels) > 1)
-            light = fit(signals[0], least_worth=evidence) if channels[0] == 0 else None
+            light = fit(signals[0]) if channels[0] == 0 else None
             colour = light if light and light.kind == "gain" else None
             fields = (light, colour, colour)[: len(channels)]
         else:

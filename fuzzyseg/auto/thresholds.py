@@ -8,8 +8,8 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.auto.classes import histogram, near_centres
 
 _BINS, _FEWEST_VALUES = 160, 1000
-_FLANK, _FLANK_ROUNDS = 0.7, 10  # A flank lies this many deviations from the mean.
-_OWN_VARIANCE, _MIXTURE_ROUNDS = 0.55, 150
+_FLANK, _FLANK_ROUNDS = 0.6, 10  # A flank lies this many deviations from the mean.
+_OWN_VARIANCE, _MIXTURE_ROUNDS = 0.65, 150
 
 
 def place_thresholds(values: Array, centres: Array) -> tuple[Array, Array]:

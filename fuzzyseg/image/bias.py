@@ -19,14 +19,16 @@ from fuzzyseg.image.noise import quantiles
 
 _FEWEST_POINTS = 256
 _HIGHEST_DEGREE = 5
-_STEPS, _SMALLEST_STEP = 8, 5e-4
+_FIRST_STEPS, _STEPS, _SMALLEST_STEP = 6, 20, 5e-4
 _BINS, _BANDS = 2048, 30
 _BLUR = np.exp(-0.5 * np.square(np.arange(-6, 7) / 2))
 _SLOPE = np.arange(-6, 7) / 4 * _BLUR
 # Entropies are in nats per point. A field must earn a fixed sum, more for each unit of its size,
 # and more for each further degree.
-_PRICE, _PRICE_OF_SIZE, _PRICE_OF_DEGREE = 0.03, 0.2, 0.012
-_RIDGE, _FIRM = 5e-3, 100.0
+_PRICE, _PRICE_OF_SIZE, _PRICE_OF_DEGREE = 0.03, 0.2, 0.008
+_NARROW, _PRICE_OF_BREADTH = 0.33, 3.0  # The share of its range that a histogram fills.
+_BRIGHT_GAIN_LEAD = 0.3
+_RIDGE, _FIRM = 8e-3, 100.0
 _CELLS = 5
 
 
@@ -76,12 +78,13 @@ class Field:
 
 
 def fit_field(
-    signal: Array, positions: Array, noise: float, force: bool = False, least_worth: float = 0.0
+    signal: Array, positions: Array, noise: float, force: bool = False, is_scan: bool = False
 ) -> Field | None:
     """Fit the shading of shuffled points whose `signal` is 0 at black.
 
     Unless forced, return None where the field explains too little for its size, or where nearby
-    points do not bear it out.
+    points do not bear it out. Unless the image `is_scan` of one subject, skies and shadows can
+    pass for shading, so the field must also leave only a few narrow peaks.
     """
     low, high = quantiles(signal, 0.002, 0.998).tolist()
     box = tuple((int(axis.min()), int(axis.max())) for axis in positions)
@@ -92,17 +95,18 @@ def fit_field(
     signal = np.clip(signal, 2 * low - high, 2 * high - low, dtype=np.float64)
     points = _Points(signal, positions, box, terms, high - low, noise)
     fits = [_Descent(points, kind) for kind in ("gain", "offset")[low < -0.25 * high :]]
-    fit = max(fits, key=lambda fit: fit.worth() + _PRICE * (fit.kind == "gain"))
-    if not force and fit.worth() < max(_PRICE + _PRICE_OF_SIZE * fit.size() / 2, least_worth / 2):
+    # A black background is air around a subject.
+    is_scan |= quantiles(signal, 0.25)[0] < 0.1 * high and low > -0.1 * high
+    if not force and all(fit.worth() < fit.price(is_scan) / 3 for fit in fits):
         return None
-    for degree in range(3, _HIGHEST_DEGREE + 1):
-        # A symmetric field has no odd terms, so a strong one gets another chance.
-        if not fit.try_degree(degree) and (degree > 3 or fit.worth() < 0.5):
-            break
-    is_evident = fit.worth() > max(_PRICE + _PRICE_OF_SIZE * fit.size(), least_worth)
-    # A noise-free ramp is a picture of a ramp.
-    is_evident &= noise > points.span / 200 or np.ptp(fit.corrected) > points.span / 5
-    return fit.field() if force or (is_evident and points.bear_out(fit.corrected)) else None
+    for fit in fits:
+        fit.refine()
+    for fit in sorted(fits, key=_Descent.preference, reverse=True):
+        # A noise-free ramp is a picture of a ramp.
+        is_ramp = noise < points.span / 200 and np.ptp(fit.corrected) < points.span / 5
+        if force or (fit.worth() > fit.price(is_scan) and not is_ramp and fit.is_borne_out()):
+            return fit.field()
+    return None
 
 
 class _Points:
@@ -137,23 +141,6 @@ class _Points:
         """Return an entropy that is blind to what is too fine to matter for classes."""
         return _entropy(values - self.middle, max(self.finest, self.span / 70))[0]
 
-    def bear_out(self, corrected: Array) -> bool:
-        """Whether a correction brings nearby points closer, and at no brightness parts them.
-
-        True shading slopes inside every region. A field that only lines up different regions
-        tilts each of them.
-        """
-        start, stop = np.transpose(self.box)[..., None]
-        cells = (self.positions - start) * _CELLS // (stop - start + 1)
-        order = np.argsort(np.ravel_multi_index(cells, (_CELLS,) * 3).astype("u1"), kind="stable")
-        before, after = (np.square(np.diff(values[order])) for values in (self.signal, corrected))
-        floor = quantiles(np.minimum(before, after), 0.3)[0] + (self.span / 200) ** 2
-        closer = np.log((before + floor) / (after + floor))
-        by_brightness = np.argsort(corrected[order[1:]] + corrected[order[:-1]])
-        thirds = [part.mean() for part in np.array_split(closer[by_brightness], 3)]
-        is_significant = closer.mean() * math.sqrt(len(closer)) > 4 * closer.std()
-        return bool(is_significant and min(thirds) > -0.15 * max(thirds))
-
 
 class _Descent:
     """A field of one kind, improved by Newton steps on the entropy of the corrected signal."""
@@ -162,7 +149,7 @@ class _Descent:
         self.points, self.kind = points, kind
         self.width = max(points.finest, points.span / _BANDS)
         self._move(np.zeros(len(points.basis_to(2))))
-        self._descend(2)
+        self._descend(2, _FIRST_STEPS)
 
     def worth(self) -> float:
         return self.points.plain_entropy - self.points.coarse_entropy(self.corrected)
@@ -172,8 +159,52 @@ class _Descent:
         unit = 1 if self.kind == "gain" else self.points.span / 2
         return float(np.ptp(self.polynomial) / unit)
 
-    def try_degree(self, degree: int) -> bool:
-        """Go on to a higher degree if that pays."""
+    def price(self, is_scan: bool) -> float:
+        """The worth that the field must have to be taken for shading."""
+        if is_scan:
+            return _PRICE + _PRICE_OF_SIZE * self.size() / 2
+        entropy, ends = self.points.coarse_entropy(self.corrected), (0.002, 0.998)
+        filled = math.exp(entropy) / max(
+            np.ptp(quantiles(self.corrected, *ends)), self.points.span / 2
+        )
+        return _PRICE + _PRICE_OF_SIZE * self.size() + _PRICE_OF_BREADTH * max(filled - _NARROW, 0)
+
+    def is_borne_out(self) -> bool:
+        """Whether the correction brings nearby points closer, and at no brightness parts them.
+
+        True shading slopes inside every region. A field that only lines up different regions
+        tilts each of them.
+        """
+        points = self.points
+        start, stop = np.transpose(points.box)[..., None]
+        cells = (points.positions - start) * _CELLS // (stop - start + 1)
+        order = np.argsort(np.ravel_multi_index(cells, (_CELLS,) * 3).astype("u1"), kind="stable")
+        corrected, polynomial = self.corrected[order], self.polynomial[order]
+        before, after = np.square(np.diff(points.signal[order])), np.square(np.diff(corrected))
+        if self.kind == "gain":  # Dimming both points of a pair is no evidence.
+            after *= np.exp(polynomial[1:] + polynomial[:-1])
+        floor = quantiles(np.minimum(before, after), 0.3)[0] + (points.span / 200) ** 2
+        closer = np.log((before + floor) / (after + floor))
+        by_brightness = np.argsort(corrected[1:] + corrected[:-1])
+        thirds = [part.mean() for part in np.array_split(closer[by_brightness], 3)]
+        is_significant = closer.mean() * math.sqrt(len(closer)) > 3.5 * closer.std()
+        return bool(is_significant and min(thirds) > -0.15 * max(thirds))
+
+    def preference(self) -> float:
+        """Light is added to a dark background, while a bright one is lit unevenly."""
+        low, middle, high = quantiles(self.corrected, 0.002, 0.5, 0.998)
+        lead = _BRIGHT_GAIN_LEAD if middle - low > high - middle else _PRICE
+        return self.worth() + lead * (self.kind == "gain")
+
+    def refine(self) -> None:
+        """Go on to higher degrees while that pays."""
+        self._descend(2)
+        for degree in range(3, _HIGHEST_DEGREE + 1):
+            # A symmetric field has no odd terms, so a strong one gets another chance.
+            if not self._try_degree(degree) and (degree > 3 or self.worth() < 0.5):
+                return
+
+    def _try_degree(self, degree: int) -> bool:
         weights, worth = self.weights, self.worth()
         self._descend(degree)
         pays = self.worth() - worth > _PRICE_OF_DEGREE
@@ -203,7 +234,7 @@ class _Descent:
         """How far each corrected value falls per unit of the polynomial."""
         return self.corrected if self.kind == "gain" else 1.0
 
-    def _descend(self, degree: int) -> None:
+    def _descend(self, degree: int, steps: int = _STEPS) -> None:
         basis = self.points.basis_to(degree)
         count, n_points = basis.shape
         self.weights = np.concatenate([self.weights, np.zeros(count - len(self.weights))])
@@ -211,7 +242,7 @@ class _Descent:
         gram = np.einsum("kn,ln->kl", basis * np.float32(emphasis / np.mean(emphasis)), basis)
         firm = _FIRM / (1 if self.kind == "gain" else self.points.span**2)
         bends, rate = _RIDGE * (self.points.degrees[:count] / 2) ** 4, 1.0
-        for _ in range(_STEPS):
+        for _ in range(steps):
             width = max(self.points.finest, math.exp(self.entropy) / _BANDS)
             if width < 0.8 * self.width:
                 self.width = width
@@ -223,15 +254,14 @@ class _Descent:
             downhill = np.einsum("kn,n->k", basis, np.float32(force)) / n_points - ridge * start
             step = np.linalg.solve(gram * (stiffness / n_points) + np.diag(ridge), downhill)
             promise, cost = step @ downhill, self.entropy + ridge @ start**2 / 2
-            if promise < _SMALLEST_STEP:
+            if promise * max(rate, 1) < _SMALLEST_STEP:
                 return
             rate = min(rate, (3 if self.kind == "gain" else 3 * self.points.span) / abs(step).sum())
             for _ in range(3):
                 self._move(start + rate * step)
                 kept = (cost - self.entropy - ridge @ self.weights**2 / 2) / (rate * promise)
-                rate *= min(
-                    max(0.5 / max(1 - kept, 0.1), 0.2), 2
-                )  # To the parabola's lowest point.
+                # On to the lowest point of the parabola through these costs.
+                rate *= min(max(0.5 / max(1 - kept, 0.1), 0.2), 3)
                 if kept > 0:
                     break
             else:
@@ -241,15 +271,18 @@ class _Descent:
 
 def _entropy(values: Array, width: float) -> tuple[float, Array]:
     """Return the entropy of a density estimate of bandwidth `width`, and −p′/p at each value."""
-    places = np.clip(values * (2 / width) + _BINS // 2, 0, _BINS - 2)
+    places = np.clip(values * (2 / width), -_BINS / 2, _BINS / 2)
+    places -= math.floor(places.min()) - len(_BLUR)
     bins = places.astype(np.intp)
-    beyond = np.bincount(bins, places - bins, _BINS)
-    counts = np.bincount(bins, minlength=_BINS) - beyond
+    places -= bins
+    length = int(bins.max()) + len(_BLUR)
+    beyond = np.bincount(bins, places, length)
+    counts = np.bincount(bins, minlength=length) - beyond
     counts[1:] += beyond[:-1]
     density = np.convolve(counts, _BLUR, "same") + 1e-9
     pull = np.convolve(counts, _SLOPE, "same") / density * (2 / width)
     logs = np.log(density * (2 / width / _BLUR.sum() / len(values)))
-    return -float(counts @ logs) / len(values), pull[bins] + (places - bins) * np.diff(pull)[bins]
+    return -float(counts @ logs) / len(values), pull[bins] + places * np.diff(pull)[bins]
 
 
 def _terms(box: Sequence[tuple[int, int]]) -> tuple[tuple[int, ...], ...]:

@@ -20,11 +20,11 @@ from fuzzyseg.engine.threads import split_range
 from fuzzyseg.image.noise import Noise
 from fuzzyseg.image.tiles import Tiles
 
-THREAD_PIXELS = 1 << 17
+_THREAD_PIXELS = 1 << 17
 _LEAST_WEIGHT = 0.03
 # The guide is nearly a linear blur. Only edges of many sigmas stop it.
 _GUIDE_WIDTH, _GUIDE_TOLERANCE = 0.7, 8.0
-_MEAN_WIDTH, _MEAN_TOLERANCE = 1.5, 2.0
+_MEAN_WIDTH, _MEAN_TOLERANCE = 1.5, 1.8
 _LEAST_VARIANCE = 1e-30
 
 
@@ -70,16 +70,27 @@ def smooth(tiles: Tiles, noise: Noise, level: int, scratch: Array | None = None)
     A pixel becomes the mean of those neighbours that match it in a blurred copy, the guide. So
     the mean runs along edges and lines, and never across them. `scratch` is room for the guide.
     """
-    spread = 2**level
+    for_guide, for_mean = level_filters(tiles.spacing, noise, level)
     guide = np.empty_like(tiles.values) if scratch is None else scratch
-    window = gaussian_window(tiles.spacing, _GUIDE_WIDTH, spread=spread)
-    tolerance = _GUIDE_TOLERANCE * noise_left(noise.grain, tiles.spacing, level)
-    guided_mean(tiles, tiles.values, window, tolerance_line(noise, tolerance), guide)
+    guided_mean(tiles, tiles.values, *for_guide, guide)
     out = np.empty_like(guide)
-    window = gaussian_window(tiles.spacing, _MEAN_WIDTH, spread=spread)
-    left = noise_left(noise.grain, tiles.spacing, level, _GUIDE_WIDTH * spread)
-    guided_mean(tiles, guide, window, tolerance_line(noise, _MEAN_TOLERANCE * left**0.72), out)
+    guided_mean(tiles, guide, *for_mean, out)
     return tiles.with_values(out)
+
+
+def level_filters(
+    spacing: tuple[float, ...], noise: Noise, level: int
+) -> list[tuple[Window, Array]]:
+    """Return the window and the tolerance line of a level's guide, and of its mean."""
+    spread = 2**level
+    before = noise_left(noise.grain, spacing, level)
+    # Smoothing that stops at edges leaves more noise than a linear one would.
+    left = noise_left(noise.grain, spacing, level, _GUIDE_WIDTH * spread) ** 0.72
+    sigmas = (_GUIDE_TOLERANCE * before, _MEAN_TOLERANCE * left)
+    return [
+        (gaussian_window(spacing, width, spread=spread), tolerance_line(noise, tolerance))
+        for width, tolerance in zip((_GUIDE_WIDTH, _MEAN_WIDTH), sigmas, strict=True)
+    ]
 
 
 def tolerance_line(noise: Noise, sigmas: float) -> Array:
@@ -102,13 +113,13 @@ def guided_mean(tiles: Tiles, guide: Array, window: Window, line: Array, out: Ar
         lines = np.empty((channels + 3, width), np.float32)
         _mean_lines(tiles.values, guide, steps, window.weights, line, first, last, lines, out)
 
-    split_range(run, depth * height, THREAD_PIXELS // width)
+    split_range(run, depth * height, _THREAD_PIXELS // width)
 
 
 def repair_impulses(tiles: Tiles, share: float, tolerances: Sequence[float]) -> Tiles:
     """Replace each pixel that too few neighbours resemble by their median, channel by channel."""
     needed, passes = impulse_rule(share)
-    across, down = np.eye(3, dtype=int)[tiles.fine_axes()[:2]] * (1, 1, len(tiles.origins))
+    across, down = np.eye(3, dtype=int)[tiles.axes_by_spacing()[:2]] * (1, 1, len(tiles.origins))
     _, depth, height, width = tiles.values.shape
     for _ in range(passes):
         values, out = tiles.values, np.empty_like(tiles.values)
@@ -119,7 +130,7 @@ def repair_impulses(tiles: Tiles, share: float, tolerances: Sequence[float]) -> 
                 limit = np.float32(tolerance)
                 _repair_lines(plane, across, down, limit, needed, first, last, ring, target)
 
-        split_range(run, depth * height, THREAD_PIXELS // width)
+        split_range(run, depth * height, _THREAD_PIXELS // width)
         tiles = tiles.with_values(out)
     return tiles
 

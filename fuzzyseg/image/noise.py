@@ -35,7 +35,11 @@ class Noise:
 
     sigma: float = 0.0
     grain: float = WHITE_GRAIN
-    growth: tuple[float, float, float, float] | None = None
+    growth: tuple[float, ...] | None = None
+
+    def times(self, factor: float) -> Noise:
+        growth = self.growth and tuple(np.multiply(self.growth, (1, factor, 1, factor)).tolist())
+        return Noise(self.sigma * factor, self.grain, growth)
 
     def at(self, values: Array) -> Array:
         """Return sigma at these values."""
@@ -106,7 +110,10 @@ def measure_impulses(patches: Array) -> tuple[float, float]:
     steps = np.sort(np.abs(np.diff(patches, axis=0)).reshape(-1, count).T)
     # The lower quartile of the steps is 0.45 sigma, and outlasts half of them being impulses.
     quartile = steps[:, steps.shape[1] // 4]
-    far = np.maximum(9 * np.maximum(quartile, quantiles(quartile, 0.5)), 0.15 * (high - low))
+    typical = quantiles(quartile, 0.5)[0]
+    far = max(7 * typical, 0.2 * (high - low))
+    # Impulses fall on the calm patches too, and texture does not.
+    patches, steps = patches[..., quartile <= typical], steps[quartile <= typical]
     inner = patches[1:-1, 1:-1]
     around = [patches[y : y + _PATCH - 2, x : x + _PATCH - 2] for y in range(3) for x in range(3)]
     alone = sum(np.abs(neighbour - inner) <= far for neighbour in around) == 1
@@ -114,9 +121,11 @@ def measure_impulses(patches: Array) -> tuple[float, float]:
     if np.count_nonzero(alone) < fewest:
         return 0.0, 0.0
     misfit = np.abs(inner - np.sort(around, axis=0)[4])
-    if np.count_nonzero(alone & (misfit > far)) < fewest:
-        return 0.0, 0.0
     share = float(np.mean(misfit > far))
+    # Impulses fall independently, so this many have none of their own sign beside them.
+    expected = share * inner.size * (1 - share / 2) ** 8
+    if np.count_nonzero(alone & (misfit > far)) < max(fewest, 0.35 * expected):
+        return 0.0, 0.0
     for _ in range(3):
         tolerance = max(4 * quantiles(steps, 0.4 * (1 - share) ** 2)[0], 0.02 * (high - low))
         share = max(share, min(float(np.mean(misfit > 1.5 * tolerance)), 1.5 * share, 0.6))
@@ -126,16 +135,21 @@ def measure_impulses(patches: Array) -> tuple[float, float]:
 def has_structure(tiles: Tiles) -> Array:
     """Tell for each channel whether neighbours resemble each other more than in white noise."""
     found = np.zeros(len(tiles.values), bool)
-    included = np.isfinite(tiles.flat[0])
+    excluded = np.isnan(tiles.flat[0])
+    count = excluded.size - np.count_nonzero(excluded)
+    shifts = [lag * tiles.strides[axis] for lag in (1, 2) for axis in tiles.fine_axes()]
     for j, channel in enumerate(tiles.flat):
-        values = channel[included]
-        centred = np.where(included, channel - values.mean(), 0)
-        centred /= np.abs(centred).max() or 1
-        chance = 5 * np.einsum("i,i->", centred, centred) / math.sqrt(len(values))
-        shifts = (lag * tiles.strides[axis] for lag in (1, 2) for axis in tiles.fine_axes())
-        found[j] = values.min() < values.max() and any(
-            abs(np.einsum("i,i->", centred[shift:], centred[:-shift])) > chance for shift in shifts
-        )
+        values = channel if count == excluded.size else channel[~excluded]
+        low, high = values.min(), values.max()
+        if low == high:
+            continue
+        centred = channel - values.mean()
+        centred *= 1 / (high - low)
+        if count < excluded.size:
+            centred[excluded] = 0
+        chance = 5 * np.einsum("i,i->", centred, centred) / math.sqrt(count)
+        sums = (np.einsum("i,i->", centred[shift:], centred[:-shift]) for shift in shifts)
+        found[j] = any(abs(total) > chance for total in sums)
     return found
 
 
@@ -168,9 +182,7 @@ def _is_fine_texture(patches: Array, sigma: float) -> bool:
     )
 
 
-def _growth(
-    brightness: Array, local: Array, sigma: float
-) -> tuple[float, float, float, float] | None:
+def _growth(brightness: Array, local: Array, sigma: float) -> tuple[float, ...] | None:
     """Compare the dark patches with the bright ones, as photon noise differs between them."""
     low, high = quantiles(brightness, 0.01, 0.99)
     if high - low <= 2 * sigma:

@@ -12,8 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from fuzzyseg.arrays import Array
 from fuzzyseg.image.scene import Scene
 
-_SIDE = 16
-_TILES = 384
+_SIDE_2D, _SIDE_3D = 16, 12
 _MOST_CANDIDATES = 1 << 20
 # Roots of x^(d+1) = x + 1. Multiples of their inverse powers fill a box evenly at any count.
 _GOLDEN = {2: 1.324717957244746, 3: 1.220744084605760}
@@ -84,10 +83,13 @@ class Tiles:
     def with_values(self, values: Array) -> Tiles:
         return replace(self, values=values)
 
+    def axes_by_spacing(self) -> list[int]:
+        """Return all three axes, the most finely sampled first."""
+        return sorted((2, 1, 0), key=lambda axis: round(self.spacing[axis] / min(self.spacing), 1))
+
     def fine_axes(self) -> list[int]:
-        """Return the axes that have neighbours, the most finely sampled first."""
-        axes = [axis for axis in (2, 1, 0) if self.shape[axis] > 2]
-        return sorted(axes, key=lambda axis: round(self.spacing[axis] / min(self.spacing), 1))
+        """Return those of them along which a tile has some length."""
+        return [axis for axis in self.axes_by_spacing() if self.shape[axis] > 2]
 
     def spots(self, count: int, before: Array | int = 0, after: Array | int = 0) -> Array:
         """Return up to about `count` included places in `flat`, with margins along each axis."""
@@ -108,22 +110,29 @@ class Tiles:
                 break
         return np.asarray(places[:count])
 
+    def beside(self, places: Array, axis: int, step: int) -> Array:
+        """Return the (channels, n) values `step` pixels along an axis, NaN beyond the tile."""
+        stride, length = int(self.strides[axis]), self.shape[axis]
+        along = places // stride
+        along += step - along // length * length
+        values = self.flat.take(places + step * stride, axis=1, mode="clip")
+        return np.where((along >= 0) & (along < length), values, np.float32(np.nan))
+
     def positions(self, places: Array) -> Array:
         """Return the (3, n) coordinates in the image of places in `flat`."""
         *within, tile = np.unravel_index(places, (*self.shape, len(self.origins)))
         return np.asarray(np.array(within) + self.origins[tile].T)
 
 
-def tile_shape(box: Sequence[slice], count: int = _TILES) -> tuple[int, ...]:
-    """Return the size of the tiles for a box: the box itself if it is no larger than they are."""
+def tile_shape(box: Sequence[slice], count: int) -> tuple[int, ...]:
+    """Return the size of the tiles for a box: the box itself if it is hardly larger than they."""
     extent = tuple(int(side.stop - side.start) for side in box)
-    shape = tuple(min(length, _SIDE) for length in extent)
-    if math.prod(shape) > _SIDE**2 * 8:
-        shape = (8, *shape[1:])
-    return extent if math.prod(extent) <= count * math.prod(shape) else shape
+    side = _SIDE_3D if sum(length > _SIDE_3D for length in extent) == 3 else _SIDE_2D
+    shape = tuple(min(length, side) for length in extent)
+    return extent if math.prod(extent) <= 1.5 * count * math.prod(shape) else shape
 
 
-def candidate_spots(box: Sequence[slice], n_included: int, count: int = _TILES) -> Array:
+def candidate_spots(box: Sequence[slice], n_included: int, count: int) -> Array:
     """Return evenly spread (n, ndim) points of the box, of which about `count` are included."""
     start, stop = np.array([(side.start, side.stop) for side in box]).T
     wanted = min(count * math.prod((stop - start).tolist()) // n_included, _MOST_CANDIDATES)
@@ -138,7 +147,7 @@ def origins_around(spots: Array, box: Sequence[slice], shape: Sequence[int]) -> 
 
 
 def cut_tiles(
-    scene: Scene, count: int = _TILES, also: Array | None = None
+    scene: Scene, count: int, also: Array | None = None
 ) -> tuple[Array, Array | None, Array]:
     """Return the pixels, mask and origins of about `count` tiles, and of some around `also`.
 
