@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,8 @@ def _as_picture(scene: Scene, shape: tuple[int, ...]) -> Array:
 
 @lru_cache(maxsize=1)
 def _load(source: str) -> Any:
+    if source.startswith((".", "/")) and not Path(source).is_dir():
+        raise InputError(f"cannot load the deep model {source!r}: there is no such folder")
     transformers = import_extra("transformers")
     try:
         # A model file may name any source, so nothing from there is unpickled or run.

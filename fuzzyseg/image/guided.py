@@ -110,7 +110,7 @@ def _window_sum(values: Array, radii: Sequence[int]) -> Array:
         return cv2.boxFilter(plane, -1, size, out, normalize=False, borderType=cv2.BORDER_CONSTANT)
 
     if values.ndim == 2:
-        return box(values, *radii)
+        return box(values, radii[0], radii[1])
     total = box(values.reshape(len(values), -1), radii[0], 0).reshape(values.shape)
     for plane in total:
         box(plane, radii[1], radii[2], plane)

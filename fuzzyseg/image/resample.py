@@ -64,6 +64,11 @@ def shrink(scene: Scene, shape: tuple[int, ...]) -> Scene:
     return Scene(pixels, mask, tuple(spacing.tolist()), seeds=seeds)
 
 
+def values_at(planes: Array, points: Sequence[Array]) -> Array:
+    """Return (k, *spatial) planes at the points, given as indices per axis."""
+    return np.asarray(planes[(slice(None), *points)])
+
+
 def cells_of(
     points: Sequence[Array], shape: Sequence[int], other: Sequence[int]
 ) -> tuple[Array, ...]:

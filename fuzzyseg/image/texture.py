@@ -12,7 +12,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.threads import thread_map
 from fuzzyseg.image.features import Features
-from fuzzyseg.image.resample import blur, cells_of, resize, shape_at, shrink
+from fuzzyseg.image.resample import blur, cells_of, resize, shape_at, shrink, values_at
 from fuzzyseg.image.scene import Scene
 
 _OCTAVES = 4
@@ -57,7 +57,7 @@ def describe_texture(scene: Scene) -> tuple[Array, Array]:
     noise /= math.sqrt(2 * _CELLS_PER_SIGMA ** len(cells.shape))
     means = slice(len(strengths), None)
     centres = cells_of(np.indices(cells.shape, sparse=True), cells.shape, scene.shape)
-    contrast = values.pixels[:, *centres] - described[means]
+    contrast = values_at(values.pixels, centres) - described[means]
     noise[means] += _MEAN_DOUBT * contrast * (1 if scene.mask is None else scene.mask[centres])
     units = np.repeat([raw.unit**0.5, raw.unit], [len(strengths), len(cells.pixels)])
     described = (described.T * units).T

@@ -70,7 +70,7 @@ class Upsampled:
         width = labels.shape[-1]
         wide = resize(lines, (len(lines), width)).reshape(*self.fits.shape[:-1], width)
         fits, guide, inside, labels, memberships = (
-            as_volume(np.require(grid, requirements="CAWE"), labels.ndim)
+            as_volume(np.require(grid, requirements=["C", "A", "W"]), labels.ndim)
             for grid in (wide, self.guide, inside, labels, memberships)
         )
         taps = (*_taps(fits.shape[2], labels.shape[0]), *_taps(fits.shape[3], labels.shape[1]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.rows import Rows
-from fuzzyseg.image.resample import cells_of
+from fuzzyseg.image.resample import cells_of, values_at
 from fuzzyseg.methods.problem import Problem
 
 Points = tuple[Array, ...]
@@ -34,7 +34,7 @@ class Appearance:
         if layout.row_of_code is not None:
             index = layout.row_of_code[index]
         rows = problem.rows.take(index)
-        return cls(scene.pixels[:, *points], Rows(rows.values, offsets=rows.offsets))
+        return cls(values_at(scene.pixels, points), Rows(rows.values, offsets=rows.offsets))
 
     def class_means(self, centres: Array, owners: Array | None = None) -> Array:
         """Return each class's mean pixel, (c, channels). `owners` is the class of each centre.

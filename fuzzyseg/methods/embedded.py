@@ -17,7 +17,7 @@ from fuzzyseg.image.deep import describe_patches
 from fuzzyseg.image.embedding import Derived, Described, Embedding, places_of
 from fuzzyseg.image.features import Features
 from fuzzyseg.image.layout import Layout
-from fuzzyseg.image.resample import cells_of, resize, shrink, working_shape
+from fuzzyseg.image.resample import cells_of, resize, shrink, values_at, working_shape
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.texture import describe_texture
 from fuzzyseg.image.upsample import Upsampled
@@ -31,7 +31,7 @@ _AUTO_METHODS = {"texture": "fcm", "deep": "superpixel"}
 _APPEARANCE_SAMPLE = 1 << 14
 _DEEP_EDGE_RADIUS = 6
 # Deep features hold an object together, so its regions may merge further than by colour.
-_DEEP_MERGING = 4.0
+_DEEP_MERGING = 2.0
 
 
 def embedded(task: Task) -> EmbeddedProblem:
@@ -42,8 +42,8 @@ def embedded(task: Task) -> EmbeddedProblem:
         raise InputError(f"texture, deep features and position do not work with {option}; omit it")
     descriptors, noise, shape = _describe(scene, settings)
     points = scene.sample_points()
-    sample = _sample_at(points, descriptors, noise, scene)
-    task, embedding, reduced = _reduce(task, scene.pixels[:, *points], sample, descriptors)
+    pixels, sample = values_at(scene.pixels, points), _sample_at(points, descriptors, noise, scene)
+    task, embedding, reduced = _reduce(task, pixels, sample, descriptors)
 
     values = task.features.apply(scene.pixels, scene.mask)
     full = Scene(values, scene.mask, scene.spacing, seeds=scene.seeds)
@@ -57,7 +57,7 @@ def embedded(task: Task) -> EmbeddedProblem:
         *(task, inner.rows, inner.layout, _steps(settings, inner), inner.notes),
         inner.cost_scale * values[0].size / channels[0].size,
         inner=inner,
-        seen=(scene.pixels[:, *points], sample),
+        seen=(pixels, sample),
         grids=(coarse, full),
     )
 
@@ -109,7 +109,9 @@ class EmbeddedProblem(Problem):
         if not (self.task.features.embedding and self.task.features.embedding.axes):
             return found
         if self.task.settings.features == "deep":
-            soft = Upsampled.along_edges(found.memberships(), coarse, full, _DEEP_EDGE_RADIUS)
+            # Superpixels already follow the edges, to within a cell.
+            radius = 1 if self.inner.task.settings.method == "superpixel" else _DEEP_EDGE_RADIUS
+            soft = Upsampled.along_edges(found.memberships(), coarse, full, radius)
         else:  # A texture's edges lie inside it, so they are no guide.
             soft = Upsampled.linear(found.memberships(), full)
         maps = {name: lambda name=name: _enlarged(found.maps[name](), full) for name in found.maps}
@@ -158,7 +160,7 @@ def _sample_at(points: Points, descriptors: Array, noise: Array, scene: Scene) -
     cells = cells_of(points, scene.shape, descriptors.shape[1:])
     lines = zip(places_of(scene.shape, scene.spacing), points, strict=True)
     places = np.array([line.ravel()[index] for line, index in lines])
-    return Described(descriptors[:, *cells], noise[:, *cells], places)
+    return Described(values_at(descriptors, cells), values_at(noise, cells), places)
 
 
 def _reduce(

@@ -189,7 +189,7 @@ def _centre_counts(by_class: list[Rows], image_variance: float) -> list[int]:
     for k in centres:
         others = [centre for other, centre in centres.items() if other != k]
         rival = least_cost(k, np.concatenate(others)) if others else image_variance
-        rival = rival + np.finfo(np.float32).tiny
+        rival = rival + float(np.finfo(np.float32).tiny)
         sureness = np.mean(rival / (rival + least_cost(k, centres[k])))
         for count in _CENTRE_COUNTS:
             if sureness >= _SURE:

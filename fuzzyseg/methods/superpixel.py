@@ -21,6 +21,8 @@ from fuzzyseg.methods.problem import Assignment, Problem, Task
 
 _FEWEST_REGIONS = 12
 _EDGE_RADIUS = 2
+# In a scan, fine structure is the subject and not clutter, so regions merge less than in a photo.
+_SCAN_MERGING = 0.1
 # Shadows change lightness more than hue, so it counts for less in finding the regions.
 _LIGHTNESS = 0.5
 
@@ -31,7 +33,9 @@ def superpixel(task: Task) -> Problem:
     values = task.features.apply(scene.pixels, scene.mask)
     full = Scene(values, scene.mask, scene.spacing, seeds=scene.seeds)
     coarse = shrink(full, working_shape(full))
-    alpha = 1.0 if settings.alpha == "auto" else settings.alpha
+    alpha = task.steps.get("alpha", settings.alpha)
+    if alpha == "auto":
+        alpha = 1.0 if scene.white or isinstance(scene, Derived) else _SCAN_MERGING
     fewest = max(_FEWEST_REGIONS, 0 if settings.n_classes == "auto" else 2 * settings.n_classes)
     weights = np.ones((len(values), 1), np.float32)
     weights[0] = _LIGHTNESS if task.features.kind == "lab" else 1
@@ -41,7 +45,9 @@ def superpixel(task: Task) -> Problem:
     layout = Layout(coarse.shape, coarse.mask, region_of.astype(np.uint32))
     pixels_per_cell = values[0].size / coarse.pixels[0].size
     coarse, full = _edges(coarse, scene), _edges(full, scene)
-    return _OnRegions(task, rows, layout, cost_scale=pixels_per_cell, coarse=coarse, full=full)
+    return _OnRegions(
+        task, rows, layout, {"alpha": alpha}, cost_scale=pixels_per_cell, coarse=coarse, full=full
+    )
 
 
 def _edges(features: Scene, scene: Scene) -> Scene:

@@ -60,6 +60,12 @@ def test_a_folder_without_a_model_is_named(tmp_path):
     assert "\n" not in str(caught.value)
 
 
+@pytest.mark.model
+def test_a_missing_folder_is_not_looked_up_on_the_hub(tmp_path):
+    with pytest.raises(InputError, match="no such folder"):
+        segment(collage()[0], 2, features="deep", deep_model=tmp_path / "absent")
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match=r"pip install 'fuzzyseg\[deep\]'"):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -40,6 +42,12 @@ def test_regions_weigh_as_much_as_their_area():
     image = np.full((140, 140), 200.0)
     image[:, :60], image[:, 60:70] = 0, 30
     assert superpixel(image, 2, alpha=0).centers[0, 0] == pytest.approx(30 / 7, abs=0.5)
+
+
+def test_a_brain_keeps_its_winding_tissues():
+    scan = fuzzyseg.read(Path(__file__).parents[2] / "sample_images/scan.png")
+    by_pixel = fuzzyseg.segment(scan, 3, method="fcm", mask="nonzero").labels
+    assert (superpixel(scan, mask="nonzero").labels == by_pixel)[by_pixel > 0].mean() > 0.8
 
 
 def test_many_small_objects_on_plain_ground_stay():
