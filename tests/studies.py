@@ -4,6 +4,7 @@ import csv
 
 import imageio.v3 as iio
 import numpy as np
+
 from scenes import paint, three_regions
 
 TRUTH = three_regions()

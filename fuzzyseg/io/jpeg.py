@@ -21,7 +21,9 @@ _END_OF_IMAGE = b"\xff\xd9"
 
 @contextmanager
 def open_file(path: Path) -> Iterator[Opened]:
-    with path.open("rb") as file, JpegImageFile(file) as info:
+    with path.open("rb") as file:
+        with picture.without_pillow_limit():
+            info = JpegImageFile(file)
         scan_start = file.tell()
         orientation = picture.orientation_in(info.info.get("exif"))
         channels = 1 if info.mode == "L" else 3
@@ -34,7 +36,8 @@ def open_file(path: Path) -> Iterator[Opened]:
             if encoded.find(_END_OF_IMAGE, scan_start) < 0:
                 raise damaged(path, "the picture has no end marker")
             if info.mode == "CMYK":
-                samples = np.array(info.convert("RGB"))
+                with picture.without_pillow_limit():
+                    samples = np.array(info.convert("RGB"))
             else:
                 samples = imagecodecs.jpeg8_decode(encoded)
             return from_picture(upright(samples, orientation), origin=picture.ORIGIN)
