@@ -97,7 +97,7 @@ def _timings(shape: tuple[int, ...], with_peers: bool) -> Iterator[tuple[str, st
         ),
         "entropy": (partial(postprocess.entropy, noisy), None),
         "split_objects": (
-            partial(postprocess.split_objects, clean),
+            partial(postprocess.split_objects, clean, image=image),
             partial(plain_watershed, foreground, 5),
         ),
         "measure_objects": (

@@ -44,3 +44,13 @@ def channels_first(image: ArrayLike, shape: tuple[int, ...], channel_axis: int |
             "give the image that was segmented, and its channel_axis"
         )
     return np.moveaxis(pixels, axes[0], 0)
+
+
+def guide_pixels(image: ArrayLike, included: Array, channel_axis: int | None) -> Array:
+    """Return `channels_first` of an image that must be finite at the `included` pixels."""
+    pixels = channels_first(image, included.shape, channel_axis)
+    if pixels.dtype.kind == "f" and not (np.isfinite(pixels) | ~included).all():
+        raise InputError(
+            "the image has NaN or inf at labelled pixels; give the one that was segmented"
+        )
+    return pixels

@@ -81,6 +81,8 @@ def _find_objects(result: Segmentation, steps: Steps) -> tuple[Array, dict[str, 
         objects = postprocess.split_objects(
             memberships,
             steps.objects,
+            image=pixels,
+            channel_axis=0,
             neck=steps.neck,
             min_size=steps.min_size or None,
             spacing=image.spacing,

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.errors import InputError
 from fuzzyseg.image.guided import guided_filter
 from fuzzyseg.image.neighbours import window_reach
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.inputs import as_memberships, channels_first
+from fuzzyseg.postprocess.inputs import as_memberships, guide_pixels
 from fuzzyseg.postprocess.steps import check_count
 
 # A window whose values spread this many times more than those within a class holds an edge.
@@ -36,16 +35,12 @@ def smooth(
     maps = as_memberships(memberships)
     check_count("radius", radius, 1)
     shape = maps.shape[1:]
-    pixels = channels_first(image, shape, channel_axis)
     reach = window_reach(radius, check_spacing(spacing, len(shape)).tolist())
     radii = [min(steps, length - 1) for steps, length in zip(reach, shape, strict=True)]
     mask = np.asarray(maps.any(axis=0))
+    pixels = guide_pixels(image, mask, channel_axis)
     if not mask.any():
         return maps.copy()
-    if pixels.dtype.kind == "f" and not (np.isfinite(pixels) | ~mask).all():
-        raise InputError(
-            "the image has NaN or inf at labelled pixels; give the one that was segmented"
-        )
     smoothed = guided_filter(maps, _in_class_spreads(pixels, maps, mask), radii, _EDGE**2, mask)
     np.maximum(smoothed, 0, out=smoothed)
     total = smoothed.sum(axis=0)

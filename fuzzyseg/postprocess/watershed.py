@@ -17,8 +17,9 @@ from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
 from fuzzyseg.image.spacing import check_spacing
 from fuzzyseg.postprocess.components import root_of
-from fuzzyseg.postprocess.inputs import as_memberships
+from fuzzyseg.postprocess.inputs import as_memberships, guide_pixels
 from fuzzyseg.postprocess.regions import find_holes
+from fuzzyseg.postprocess.seams import find_seams
 from fuzzyseg.postprocess.steps import NECK, check_class, check_count, check_share
 
 # The pixel grid alone makes the ridge of a smooth rod rise and fall by nearly this many pixels.
@@ -33,9 +34,11 @@ def split_objects(
     memberships: ArrayLike,
     label: int | None = None,
     *,
+    image: ArrayLike | None = None,
     neck: float = NECK,
     min_size: int | None = None,
     spacing: Sequence[float] | None = None,
+    channel_axis: int | None = None,
 ) -> Array:
     """Number the objects of class `label` (the last, by default) from 1; the rest is 0.
 
@@ -43,6 +46,8 @@ def split_objects(
     objects of any size are split alike, and `neck=0` gives connected components. A part of fewer
     than `min_size` pixels joins its neighbour, or is left out if it has none. By default that is
     10 pixels, or a tenth of the typical object if that is less; 1 keeps everything.
+
+    Given the `image`, a seam of lower contrast that runs in from the outline counts as outline.
     """
     maps = as_memberships(memberships)
     label = len(maps) if label is None else label
@@ -50,12 +55,15 @@ def split_objects(
     check_share("neck", neck)
     if min_size is not None:
         check_count("min_size", min_size, 0)
-    inside = top_class(maps) == label
+    labels = top_class(maps)
+    inside = labels == label
+    pixels = None if image is None else guide_pixels(image, labels > 0, channel_axis)
     steps = check_spacing(spacing, inside.ndim)
     steps /= steps.min()
 
+    relief = _relief(inside, (labels > 0) & ~inside, pixels, steps)
     lattice = Lattice(inside.shape)
-    (heights,), (offsets,) = lattice.flatten(_depth(inside, steps)[None]), lattice.offsets
+    (heights,), (offsets,) = lattice.flatten(relief[None]), lattice.offsets
     places = np.flatnonzero(heights > 0)
     lengths = np.linalg.norm(lattice.moves * steps, axis=1).astype(np.float32)
     basins, summits = _basins(heights, places, offsets, lengths)
@@ -82,11 +90,20 @@ def _speck_size(sizes: Array) -> int:
     return min(_SPECK_PIXELS, ceil(_SPECK_SHARE * typical))
 
 
+def _relief(inside: Array, rest: Array, pixels: Array | None, steps: Array) -> Array:
+    """Return the heights for the watershed: positive inside, 0 outside."""
+    solid = inside.copy()
+    solid.ravel()[find_holes(inside, _PINHOLE)] = True
+    if pixels is None or not (inside.any() and rest.any()):
+        return _depth(solid, steps) * inside
+    seams, contrast = find_seams(pixels, inside, rest, steps)
+    # Seams have no depth, so there the contrast leads each pixel to its own side.
+    return (_depth(solid & ~seams, steps) + 0.01 * np.clip(contrast, 0.01, 5)) * inside
+
+
 def _depth(inside: Array, steps: Array) -> Array:
-    """Return the distance to the outline, blurred by 0.8 pixels: positive inside, 0 outside."""
-    outside = ~inside
-    outside.ravel()[find_holes(inside, _PINHOLE)] = False
-    depth = distance_to(outside, steps.tolist())
+    """Return the distance to the outline, blurred by 0.8 pixels."""
+    depth = distance_to(~inside, steps.tolist())
     np.minimum(depth, steps @ inside.shape, out=depth)
     for axis, step in enumerate(steps.tolist()):
         along = depth.swapaxes(0, axis)
@@ -94,7 +111,6 @@ def _depth(inside: Array, steps: Array) -> Array:
         flow *= 0.32 / step**2
         along[:-1] += flow
         along[1:] -= flow
-    depth *= inside
     return depth
 
 

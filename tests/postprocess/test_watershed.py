@@ -22,6 +22,29 @@ def test_touching_discs_of_very_different_sizes_are_split():
     assert object_f1(split_objects(soft(1 + (truth > 0))), truth, iou=0.85) == 1
 
 
+@pytest.mark.parametrize("ndim", [2, 3])
+@pytest.mark.parametrize("colour", [[100], [-100], [1e-3, 0, -40]])
+def test_a_dim_seam_splits_what_has_no_neck_and_a_dim_spot_does_not(ndim, colour):
+    inside = balls((40,) * ndim, [(20,) * ndim], [15]) > 0
+    spot = balls((40,) * ndim, [(20,) * ndim], [4]) > 0
+    seam = np.broadcast_to(abs(np.arange(40) - 19.5) < 1, inside.shape)
+    for dim, count in ((seam, 2), (spot, 1)):
+        image = 500 + np.multiply.outer(inside * (1 - 0.4 * dim), colour)
+        objects = split_objects(soft(1 + inside), image=image)
+        np.testing.assert_array_equal(objects > 0, inside)
+        np.testing.assert_allclose(
+            np.bincount(objects[inside])[1:], [inside.sum() / count] * count, rtol=0.1
+        )
+
+
+@given(st.floats(0, 0.4), st.integers(0, 99))
+def test_noise_in_the_image_makes_no_seam(noise, seed):
+    y, x = np.mgrid[-20:20, -45:45]
+    inside = np.hypot(x / 3, y) < 12
+    image = inside + np.random.default_rng(seed).normal(0, noise, inside.shape)
+    assert split_objects(soft(1 + inside), image=image).max() == 1
+
+
 def test_spacing_finds_the_neck_between_thick_slices():
     spacing = (3, 1, 1)
     truth = balls((16, 28, 28), [(13, 14, 14), (32, 14, 14)], [11, 11], spacing)
