@@ -13,6 +13,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.features import Features
+from fuzzyseg.methods.problem import Problem
 from fuzzyseg.settings import Settings
 
 FORMAT, VERSION = "fuzzyseg-model", 1
@@ -47,10 +48,12 @@ class Model:
     normalize: bool = False
     class_means: Array | None = None
 
-    @staticmethod
-    def options_of(settings: Settings) -> dict[str, Any]:
-        """Return the settings that a model keeps."""
-        return {name: getattr(settings, name) for name in _STORED}
+    @classmethod
+    def of(cls, problem: Problem, centres: Array, bounds: Array) -> Model:
+        """Return the model of a problem that was fitted with these centres."""
+        task, means = problem.task, problem.class_means
+        options = {name: getattr(task.settings, name) for name in _STORED}
+        return cls(centres, task.features, options, problem.steps, bounds, class_means=means)
 
     @property
     def n_classes(self) -> int:
@@ -110,6 +113,7 @@ class Model:
 
     @classmethod
     def _from_content(cls, content: dict[str, Any]) -> Model:
+        means = content["class_means"]
         model = cls(
             np.array(content["feature_centers"], float),
             Features(**content["features"]),
@@ -117,9 +121,7 @@ class Model:
             dict(content["steps"]),
             np.array(content["bounds"], float),
             bool(content["normalize"]),
-            None
-            if (means := content.get("class_means")) is None
-            else np.array(means, float, ndmin=2),
+            None if means is None else np.array(means, float, ndmin=2),
         )
         if model.settings(Settings()).is_embedded != (model.features.embedding is not None):
             raise ValueError("its options do not match its features")

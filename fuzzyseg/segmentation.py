@@ -145,10 +145,7 @@ def _fit(image: Image, scene: Scene, settings: Settings, notes: list[str]) -> Se
 
 
 def _model_of(problem: Problem, solution: Solution) -> Model:
-    task = problem.task
-    options, bounds = Model.options_of(task.settings), usual_range(task.scene.sample())
-    means = problem.class_means
-    return Model(solution.centres, task.features, options, problem.steps, bounds, class_means=means)
+    return Model.of(problem, solution.centres, usual_range(problem.task.scene.sample()))
 
 
 def _fit_series(

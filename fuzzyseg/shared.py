@@ -194,13 +194,7 @@ def fit_pooled(
         solution = first.kind.fit_pooled(problem, steps)
     ends = np.array([summary.bounds for summary in pool])
     bounds = np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
-    features, options, means = (
-        problem.task.features,
-        Model.options_of(settings),
-        problem.class_means,
-    )
-    model = Model(solution.centres, features, options, problem.steps, bounds, normalize, means)
-    return model, solution
+    return replace(Model.of(problem, solution.centres, bounds), normalize=normalize), solution
 
 
 def _even_sample(rows: Rows, size: int) -> Rows:

@@ -115,7 +115,9 @@ def _print_scores(scores: Evaluation, unit: str) -> None:
         [
             *("-" if label is None else label for label in (row.label, row.predicted)),
             *(f"{size:,}" for size in (row.true_size, row.predicted_size)),
-            *(f"{row.dice:.4f}", f"{row.jaccard:.4f}", f"{row.hausdorff95:.2f}"),
+            f"{row.dice:.4f}",
+            f"{row.jaccard:.4f}",
+            f"{row.hausdorff95:.2f}",
         ]
         for row in scores.classes
     ]

@@ -23,12 +23,10 @@ class _LazyGroup(click.Group):
     """Imports `fuzzyseg_cli.<name>` only when that command is run or listed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from importlib.util import find_spec
-
-        return [name for name in _COMMANDS if find_spec(f"fuzzyseg_cli.{name}")]
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _COMMANDS:
             return None
         return import_module(f"fuzzyseg_cli.{cmd_name}").command
 

@@ -57,7 +57,10 @@ class _Bar:
 
             columns = (rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn())
             bar = rich.Progress(
-                *("{task.description}", *columns, "left", "[red]{task.fields[failed]}"),
+                "{task.description}",
+                *columns,
+                "left",
+                "[red]{task.fields[failed]}",
                 console=Console(stderr=True),
                 transient=True,
                 refresh_per_second=4,

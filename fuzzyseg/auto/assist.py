@@ -17,10 +17,10 @@ def assisted(task: Task, method: Callable[[Task], Problem]) -> Problem:
     """Run a method on the image without its shading, or with a number of classes chosen for it."""
     settings, scene = task.settings, task.scene
     measuring = Settings(bias=settings.bias is True)
-    chosen, *tiles = choose_restoration(scene, task.features, measuring)
+    chosen, raw, smooth = choose_restoration(scene, task.features, measuring)
     steps: dict[str, Any] = {}
     if settings.n_classes == "auto":
-        task, steps = with_count(task, Points.pick(chosen, *tiles).cloud)
+        task, steps = with_count(task, Points.pick(chosen, raw, smooth).cloud)
     maps, origin = {}, (0,) * len(scene.shape)
     if chosen.shading:
         maps = chosen.shading.maps(scene, origin)

@@ -10,7 +10,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.auto.separation import CLEAR, links, nearest_gaps, valleys
 from fuzzyseg.engine.fit import FitOptions, count_distinct, first_centres, fit, solve_from
-from fuzzyseg.engine.rows import Rows
+from fuzzyseg.engine.rows import Rows, single
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.image.noise import Noise, quantiles
 
@@ -57,14 +57,14 @@ class Cloud:
     def is_plain(self, centres: Array) -> bool:
         """Whether the classes are flat but for noise, and so meet midway between their centres."""
         labels = self.labels(centres) - 1
-        strays = np.abs(self.values - np.float32(centres).T[:, labels]).max(axis=0)
+        strays = np.abs(self.values - single(centres).T[:, labels]).max(axis=0)
         gaps, left = nearest_gaps(centres), self.noise_left * self.noise.at(centres[:, 0])
         allowed = np.clip(2.5 * left, 0.06 * gaps, 0.13 * gaps)
         outside = np.bincount(labels, strays > allowed[labels], len(centres))
         return bool((outside <= 0.35 * np.bincount(labels, minlength=len(centres))).all())
 
     def explains(self, centres: Array, wanted: int) -> bool:
-        """Whether the centres are one empty field, flat regions, or all that were asked for, apart."""
+        """Whether the centres are one empty field, flat regions, or all those wanted, apart."""
         if len(centres) == 1 or self.is_plain(centres):
             return True
         depths = valleys(self.values, self.labels(centres), centres, self.resolution)
@@ -79,16 +79,14 @@ class Cloud:
             solution = self.fit_exactly(replace(options, n_classes=count))
             if not self._splits_noise(solution.centres):
                 return solution
-        return _solve(_as_rows(self.values), np.float64([self.values.mean(axis=1)]), options)
+        return _solve(_as_rows(self.values), np.array([self.values.mean(axis=1)], float), options)
 
     def fit_exactly(self, options: FitOptions) -> Solution:
         """Fit that many classes. Wild values, such as metal in CT, join the class next to them."""
         solution = _best_fit(self.values, options)
         labels = self.labels(solution.centres)
         margin = self.span / 2
-        beyond = np.maximum(self.values - self.bulk[1], 0) + np.minimum(
-            self.values - self.bulk[0], 0
-        )
+        beyond = self.values - np.clip(self.values, self.bulk[0], self.bulk[1])
         if not margin or np.abs(beyond).max() < 2 * margin:
             return solution
         drawn_in = self.values - beyond + beyond * margin / (np.abs(beyond) + margin)

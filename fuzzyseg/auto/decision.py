@@ -83,10 +83,8 @@ def choose_edges(
     centres, impulses, is_pure = partition.centres, restoration.impulses, points.is_pure
     labels = partition.nearest(points.values)
     coarseness = _coarseness(partition, labels, points)
-    pull, (passes, radius) = (
-        _PULL * coarseness,
-        _VOTE_3D if points.ahead.shape[1] == 3 else _VOTE_2D,
-    )
+    pull = _PULL * coarseness
+    passes, radius = _VOTE_3D if points.ahead.shape[1] == 3 else _VOTE_2D
     # Fine structure has a say only if its edges are sharp, and then only from next door.
     if (
         pull < _NEAR_PULL
@@ -108,7 +106,9 @@ def choose_edges(
     if radius > 2 and not impulses and not is_plain and (noise < gaps / (4 * _PULL)).all():
         passes, radius = _TEXTURE_VOTE
     return EdgeRule(
-        *(np.ascontiguousarray(centres), partition.handicaps(), variances),
+        centres=np.ascontiguousarray(centres),
+        handicaps=partition.handicaps(),
+        variances=variances,
         mends_rims=bool(is_plain and coarseness * pull > 0 and len(centres) > 2),
         passes=passes if is_doubtful else 0,
         radius=radius,

@@ -111,7 +111,7 @@ def label_at(labels: Array, z: int, y: int, x: int) -> int:
     """The label at a place, and 0 beyond the block."""
     depth, height, width = labels.shape
     inside = 0 <= z < depth and 0 <= y < height and 0 <= x < width
-    return np.int64(labels[np.uint64(z), np.uint64(y), np.uint64(x)]) if inside else 0
+    return int(labels[np.uint64(z), np.uint64(y), np.uint64(x)]) if inside else 0
 
 
 @inline
@@ -124,7 +124,7 @@ def side_of_rim(values: Array, labels: Array, centres: Array, z: int, y: int, x:
     own = best = label_at(labels, z, y, x)
     steepest = 0.0
     for axis in range(3):
-        dz, dy, dx = np.int64(axis == 0), np.int64(axis == 1), np.int64(axis == 2)
+        dz, dy, dx = int(axis == 0), int(axis == 1), int(axis == 2)
         a = label_at(labels, z - RIM_REACH * dz, y - RIM_REACH * dy, x - RIM_REACH * dx)
         b = label_at(labels, z + RIM_REACH * dz, y + RIM_REACH * dy, x + RIM_REACH * dx)
         if a * b * (a - b) * (a - own) * (b - own) == 0:  # Three classes, all included.
@@ -190,17 +190,11 @@ def winner_of_vote(
         lead = total = 0
         for dz in range(max(-rz, -z), min(rz + 1, depth - z)):
             for dy in range(max(-ry, -y), min(ry + 1, height - y)):
-                zz, yy, wz, wy = (
-                    np.uint64(z + dz),
-                    np.uint64(y + dy),
-                    np.uint64(rz + dz),
-                    np.uint64(ry + dy),
-                )
+                zz, yy = np.uint64(z + dz), np.uint64(y + dy)
+                wz, wy = np.uint64(rz + dz), np.uint64(ry + dy)
                 for dx in range(max(-rx, -x), min(rx + 1, width - x)):
-                    label, weight = (
-                        labels[zz, yy, np.uint64(x + dx)],
-                        weights[wz, wy, np.uint64(rx + dx)],
-                    )
+                    label = labels[zz, yy, np.uint64(x + dx)]
+                    weight = weights[wz, wy, np.uint64(rx + dx)]
                     lead += weight * (np.int64(label == rival) - np.int64(label == own))
                     total += weight * np.int64(label != 0)
         gain += pull * lead / max(total, 1)

@@ -53,17 +53,16 @@ class AutoProblem(Problem):
         """Sample the image, and also around some spots, and choose how to restore it."""
         scene = task.scene
         channels = tuple(j - 1 for j in _stored(task).get("channels", ()))
-        chosen, *tiles = choose_restoration(scene, task.features, task.settings, also, channels)
-        points = Points.pick(chosen, *tiles, every=also is not None)
+        chosen, raw, smooth = choose_restoration(
+            scene, task.features, task.settings, also, channels
+        )
+        points = Points.pick(chosen, raw, smooth, every=also is not None)
         cloud = points.cloud
         steps = chosen.steps() | {"noise_left": cloud.noise_left, "fine_structure": cloud.is_busy}
         rows = Rows(chosen.widen(points.values if cloud.is_busy else cloud.values))
         layout = Layout(scene.shape, scene.mask)
-        whole = (
-            tiles
-            if math.prod(tiles[0].shape) >= scene.n_included and len(tiles[0].origins) == 1
-            else []
-        )
+        is_whole = len(raw.origins) == 1 and math.prod(raw.shape) >= scene.n_included
+        whole = [raw, smooth] if is_whole else []
         return cls(task, rows, layout, steps, restoration=chosen, points=points, smoothed=whole)
 
     def fit(self) -> Solution:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.auto.separation import nearest_gaps
-from fuzzyseg.engine.rows import Rows, label_type
+from fuzzyseg.engine.rows import Rows, label_type, single
 
 # A relabelled pixel is placed this far along the way to the next centre, so it reads as unsure.
 _DOUBT = 0.4
@@ -42,7 +43,7 @@ class Partition:
                 Rows(bent).labels(self.centres), included, dtype=label_type(self.total)
             )
         labels = included.astype(label_type(self.total))
-        for threshold in np.float32(self.thresholds):
+        for threshold in single(self.thresholds):
             labels += np.greater(values[0], threshold, out=included).view(np.uint8)
         return labels
 
@@ -53,12 +54,10 @@ class Partition:
         """
         if self.thresholds is None:
             return values.copy()
-        centres = np.float32(self.centres[:, 0])
+        centres = single(self.centres[:, 0])
         bent = np.clip(values, centres[0], centres[-1])
         lifted = np.zeros_like(bent)
-        for low, threshold, high in zip(
-            centres, np.float32(self.thresholds), centres[1:], strict=False
-        ):
+        for (low, high), threshold in zip(pairwise(centres), single(self.thresholds), strict=True):
             lift = (low + high) / 2 - threshold
             if abs(lift) > 1e-6 * (high - low):
                 tent = np.minimum(

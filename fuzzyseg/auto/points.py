@@ -42,10 +42,10 @@ class Points:
         margin = np.isin(np.arange(3), axes) * (len(smooth.origins) > 1 and not every)
         places = smooth.spots(count, margin, margin)
         places = places if len(places) else smooth.spots(count)
-        around = [
+        beside = [
             smooth.beside(places, axis, step) for step in (1, -1, _LOOK_AHEAD) for axis in axes
         ]
-        around = np.stack([*around, smooth.flat[:, places], raw.flat[:, places]], axis=1)
+        around = np.stack([*beside, smooth.flat[:, places], raw.flat[:, places]], axis=1)
         if chosen.shading:
             chosen.shading.remove_at(around, smooth.positions(places))
         values = around[:, -2]

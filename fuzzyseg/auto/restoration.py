@@ -95,7 +95,7 @@ class Restoration:
         if self.impulses:
             raw = replace(self, impulses=0.0).block(scene, origin)
         if self.shading:
-            self.shading.remove(*{id(tiles): tiles for tiles in (raw, smooth)}.values())
+            self.shading.remove([raw] if raw is smooth else [raw, smooth])
         return raw, smooth
 
     def prepare(
@@ -155,8 +155,8 @@ def choose_restoration(
         chosen = replace(chosen, levels=chosen.levels + 1)
     if bias is True or (bias == "auto" and not scene.is_calibrated and not chosen.is_blank):
         is_scan = scene.mask is not None or smooth.shape[0] > 1
-        options = {"noise": chosen.noise.sigma, "force": bias is True, "is_scan": is_scan}
-        shading = Shading.fit(smooth, features, chosen.channels, **options)
+        sigma, force = chosen.noise.sigma, bias is True
+        shading = Shading.fit(smooth, features, chosen.channels, sigma, force, is_scan)
         chosen = replace(chosen, shading=shading)
     return chosen, raw, smooth
 

@@ -59,7 +59,7 @@ def valley(values: Array, first: Array, second: Array, resolution: float) -> flo
 def valleys(values: Array, labels: Array, centres: Array, resolution: float) -> list[float]:
     """Return the valley along each of the `links`. Labels count from 1."""
     return [
-        valley(values[:, (labels == a + 1) | (labels == b + 1)], *centres[[a, b]], resolution)
+        valley(values[:, (labels == a + 1) | (labels == b + 1)], centres[a], centres[b], resolution)
         for a, b in links(centres)
     ]
 

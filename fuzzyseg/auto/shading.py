@@ -33,14 +33,21 @@ class Shading:
 
     @classmethod
     def fit(
-        cls, tiles: Tiles, features: Features, channels: tuple[int, ...], **options: Any
+        cls,
+        tiles: Tiles,
+        features: Features,
+        channels: tuple[int, ...],
+        noise: float,
+        force: bool,
+        is_scan: bool,
     ) -> Shading | None:
-        """Fit denoised tiles: one field for the light of a picture, or else one per channel.
-
-        The options are those of `fit_field`.
-        """
+        """Fit denoised tiles: one field for the light of a picture, or else one per channel."""
         places = tiles.spots(_POINTS_2D if tiles.shape[0] == 1 else _POINTS_3D)
-        fit = partial(fit_field, positions=tiles.positions(places), **options)
+        positions = tiles.positions(places)
+
+        def fit(signal: Array) -> Field | None:
+            return fit_field(signal, positions, noise, force, is_scan)
+
         is_lab = features.kind == "lab"
         every_black = _LAB_BLACK if is_lab else -np.multiply(features.offset, features.scale)
         blacks = tuple(float(every_black[j]) for j in channels)
@@ -53,7 +60,7 @@ class Shading:
             fields = tuple(map(fit, signals))
         return cls(features, channels, fields, blacks) if any(fields) else None
 
-    def remove(self, *blocks: Tiles) -> None:
+    def remove(self, blocks: list[Tiles]) -> None:
         """Correct, in place, blocks that cover the same part of the image."""
         origin, (depth, height, width) = blocks[0].origins[0], blocks[0].shape
         axis = 0 if depth > 1 else 1
@@ -62,13 +69,13 @@ class Shading:
         def run(first: int, last: int) -> None:
             for start in range(first * step, last * step, step):
                 part = (slice(None),) * axis + (slice(start, start + step),)
-                corner, shape = (
-                    origin + start * (np.arange(3) == axis),
-                    blocks[0].values[0][part].shape,
-                )
+                corner = origin + start * (np.arange(3) == axis)
+                shape = blocks[0].values[0][part].shape
                 on_grid = cache(partial(Field.on_grid, origin=corner, shape=shape))
                 for j, (field, black) in enumerate(zip(self.fields, self.blacks, strict=True)):
-                    for block in blocks if field else ():
+                    if field is None:
+                        continue
+                    for block in blocks:
                         field.remove(block.values[j][part], on_grid(field), black)
 
         split_range(run, -(-length // step), grain=2)
@@ -83,7 +90,7 @@ class Shading:
         """Return a block's pixels without shading, as float32 in their own units."""
         values = self.features.apply(scene.pixels, scene.mask)
         block = Tiles.of_block(values[list(self.channels)], None, origin, scene.spacing)
-        self.remove(block)
+        self.remove([block])
         values[list(self.channels)] = block.values.reshape(-1, *scene.shape)
         flat = values.reshape(len(values), -1)
         for start in range(0, flat.shape[1], _SLAB):

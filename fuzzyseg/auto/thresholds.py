@@ -70,7 +70,7 @@ def _by_mixture(x: Array, counts: Array, midway: Array, floor: float) -> Array:
     Each variance is a geometric blend of the class's own and the pooled one. With free variances
     a class spreads over all mixed pixels; with one variance a narrow class grows too wide.
     """
-    parts, before = _parts(x, counts, midway), np.inf
+    parts, before = _parts(x, counts, midway), np.full(len(midway) + 1, np.inf)
     for _ in range(_MIXTURE_ROUNDS):
         sizes, means, spreads = _moments(x, parts)
         own = np.square(spreads) + floor**2

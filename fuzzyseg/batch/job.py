@@ -163,7 +163,11 @@ def run_job(job: Job, recipe: Recipe, save_model: Path | None = None) -> None:
         "fingerprint": _fingerprint(job, recipe, digests),
     }
     write_result(
-        *(done, job.folder, job.stem, recipe.outputs, identity),
+        done,
+        job.folder,
+        job.stem,
+        recipe.outputs,
+        identity,
         overwrite=recipe.overwrite,
         inputs=inputs,
         extra=extra,

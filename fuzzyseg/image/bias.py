@@ -216,9 +216,11 @@ class _Descent:
         count = len(self.weights)
         level = -float(self.weights @ self.points.means[:count])
         return Field(
-            *(self.kind, self.points.box, ((0, 0, 0), *self.points.terms[:count])),
-            (level, *self.weights.tolist()),
-            (float(self.polynomial.min()), float(self.polynomial.max())),
+            self.kind,
+            self.points.box,
+            terms=((0, 0, 0), *self.points.terms[:count]),
+            coefficients=(level, *self.weights.tolist()),
+            limits=(float(self.polynomial.min()), float(self.polynomial.max())),
         )
 
     def _move(self, weights: Array) -> None:

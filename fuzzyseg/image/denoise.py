@@ -49,7 +49,8 @@ def gaussian_window(
     steps = np.array(list(itertools.product(range(-radius, radius + 1), repeat=3)))
     steps *= np.maximum(np.rint(1 / sizes), 1).astype(int)
     weights = np.exp(-np.square(steps * sizes).sum(axis=1) / (2 * width**2))
-    return Window(steps[weights > _LEAST_WEIGHT], np.float32(weights[weights > _LEAST_WEIGHT]))
+    kept = weights > _LEAST_WEIGHT
+    return Window(steps[kept], weights[kept].astype(np.float32))
 
 
 def noise_left(grain: float, spacing: Sequence[float], levels: int, extra: float = 0.0) -> float:

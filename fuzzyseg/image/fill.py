@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.engine.jit import inline, kernel
+from fuzzyseg.image.components import Components
 
 _SAMPLED_ROWS = 32
 _CORNER = 2
 # Shares of the sampled data, between what scans with fill and scans without it show.
 _FLAT_SHARE = 0.75
+_PLATEAU_SHARE = 0.08
 _SPECKLE_SHARE = 0.4
 _BODY_SHARE = 0.9
 _FAINT_SHARE = 0.12
@@ -40,7 +41,8 @@ def find_fill(pixels: Array) -> Array | None:
 
 def joined_to_edges(fill: Array) -> Array:
     """Clear, in place, the parts of a C-ordered boolean volume that lead to no edge of the box."""
-    starts, roots = components(fill)
+    runs = Components(fill)
+    starts, roots = runs.bounds, runs.roots
     depth, height, width = fill.shape
     rows, columns = np.divmod(starts[:-1], width)
     faces = np.isin(np.arange(depth), (0, depth - 1))[:, None] * 1
@@ -48,10 +50,7 @@ def joined_to_edges(fill: Array) -> Array:
     faces += (columns == 0) | (starts[1:] % width == 0)
     is_outside = np.zeros(len(roots), bool)
     is_outside[roots[faces >= 2]] = True
-    enclosed = np.flatnonzero(fill.ravel()[starts[:-1]] & ~is_outside[roots])
-    lengths = np.diff(starts)[enclosed]
-    first = np.repeat(starts[enclosed] - np.cumsum(lengths) + lengths, lengths)
-    fill.ravel()[first + np.arange(len(first))] = False
+    fill.ravel()[runs.pixels(runs.values & ~is_outside[roots])] = False
     return fill
 
 
@@ -93,9 +92,8 @@ def _equals(pixels: Array, value: Array) -> Array:
 def _surrounds_a_scan(rows: Array, value: Array) -> bool:
     """Tell fill from a class of a noise-free phantom, and from a background clipped at a floor."""
     same = _equals(rows, value)
-    starts, roots = components(same)
-    is_data = ~same.ravel()[starts[:-1]]
-    starts, lengths, roots = starts[:-1][is_data], np.diff(starts)[is_data], roots[is_data]
+    runs = Components(same)
+    starts, lengths, roots = (a[~runs.values] for a in (runs.bounds[:-1], runs.lengths, runs.roots))
     # Clipped noise leaves specks, and fluorescence many objects. A scan is one body, or a pair.
     if not len(starts) or np.mean(lengths <= 2) > _SPECKLE_SHARE:
         return False
@@ -115,51 +113,14 @@ def _surrounds_a_scan(rows: Array, value: Array) -> bool:
     edges = edges[np.isfinite(steps[edges])]
     if not len(edges) or np.median(heights[edges]) > 1.5 * np.median(steps[edges]):
         return True
+    is_flat = steps == 0
+    if np.mean(is_flat[2:] & is_flat[1:-1] & is_flat[:-2]) > _PLATEAU_SHARE:  # A blurred phantom.
+        return False
     heights = heights[np.isfinite(heights)]
     return bool(np.mean(heights < 0.15 * np.percentile(heights, 90)) < _FAINT_SHARE)
 
 
 def components(volume: Array) -> tuple[Array, Array]:
-    """Split a C-ordered boolean volume into runs, and join like runs that touch face to face.
-
-    Returns where each run starts, followed by the volume's size, and each run's component.
-    """
-    flat = volume.ravel()
-    is_start = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=is_start[1:-1])
-    is_start[:: volume.shape[2]] = True
-    starts = np.flatnonzero(is_start)
-    roots = np.arange(len(starts) - 1)
-    _join_runs(starts, flat[starts[:-1]], volume.shape[2], volume[0].size, roots)
-    return starts, roots
-
-
-@inline
-def _root(roots: Array, run: int) -> int:
-    while roots[run] != run:
-        roots[run] = roots[roots[run]]
-        run = roots[run]
-    return run
-
-
-@kernel
-def _join_runs(starts: Array, kinds: Array, width: int, area: int, roots: Array) -> None:
-    """Union-find over runs. Each is joined to those it overlaps one row up and one slice up."""
-    for offset in (width, area):
-        above, slice_start = 0, 0
-        for run in range(len(roots)):
-            if starts[run] >= slice_start + area:
-                slice_start += area
-            start, stop = starts[run] - offset, starts[run + 1] - offset
-            if start < (0 if offset == area else slice_start):
-                continue
-            while starts[above + 1] <= start:
-                above += 1
-            other = above
-            while starts[other] < stop:
-                if kinds[other] == kinds[run]:
-                    one, two = _root(roots, run), _root(roots, other)
-                    roots[max(one, two)] = min(one, two)
-                other += 1
-    for run in range(len(roots)):
-        roots[run] = roots[roots[run]]
+    """Return where each run of a boolean volume starts, then its size, and each run's region."""
+    runs = Components(volume)
+    return runs.bounds, runs.roots

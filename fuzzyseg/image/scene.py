@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -83,7 +83,8 @@ class Scene:
 
     def sample(self, size: int = _SAMPLE) -> Array:
         """Return up to `size` pixels from all over the mask, as (channels, n) float64."""
-        return self.pixels[:, *self.sample_points(size)].astype(np.float64)
+        index: tuple[Any, ...] = (slice(None), *self.sample_points(size))
+        return self.pixels[index].astype(np.float64)
 
     def sample_points(self, size: int = _SAMPLE) -> tuple[Array, ...]:
         """Return the indices, per axis, of up to `size` pixels from all over the mask."""

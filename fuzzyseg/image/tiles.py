@@ -104,7 +104,7 @@ class Tiles:
         for tries in (count, 8 * count, total):
             order = np.arange(min(tries, total)) * stride % max(total, 1)
             cells = np.unravel_index(order, np.maximum(room, 1))
-            places = first + sum(cell * step for cell, step in zip(cells, steps, strict=True))
+            places = first + np.einsum("a,an->n", steps, np.array(cells))
             places = places[np.isfinite(self.flat[0, places])]
             if 2 * len(places) > count or tries >= total:
                 break

@@ -27,9 +27,9 @@ from fuzzyseg.io.units import MILLIMETRES
 
 # All that results inherit. Descriptions, names and extensions may identify a patient.
 _GEOMETRY = (
-    *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
-    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
-)
+    "pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z",
+    "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z",
+)  # fmt: skip
 _PIECE_BYTES = 1 << 20
 _UNITS = {1: "m", 3: "um"}
 _FRAMES_NOTE = (

@@ -98,19 +98,16 @@ class Sweeper:
         """Return the sums, and the share of the blocks that were restless."""
         per_sum, lattice = kernels.BLOCKS_PER_SUM, self.lattice
         totals = np.empty((-(-len(self.blocks) // per_sum), centres.size + len(centres) + 1))
+        limits = map(np.float32, (tol, restless, overshoot))
+        rule = lattice.offsets, self.weights, lattice.farthest, *limits
         outcomes: list[tuple[bool, int]] = []
 
         def renew(first: int, last: int) -> None:
             for start, stop in slabs[first:last]:
                 blocks = self.blocks[start * per_sum : stop * per_sum]
-                given: Any = (
-                    *self._given(centres, blocks),
-                    *(lattice.offsets, self.weights, lattice.farthest),
-                    *map(np.float32, (tol, restless, overshoot)),
-                    *self.pixels.banks(len(centres)),
-                    *(np.empty(len(blocks) // 2, np.int64), bank(totals.shape[1], FOLDED)),
-                    totals[start:stop],
-                )
+                revisits = np.empty(len(blocks) // 2, np.int64)
+                scratch = *self.pixels.banks(len(centres)), revisits, bank(totals.shape[1], FOLDED)
+                given: Any = (*self._given(centres, blocks), *rule, *scratch, totals[start:stop])
                 outcomes.append(kernels.renew_blocks(*given))
 
         # Every other slab runs at once. The seams move, so that no slow place stays cut by one.

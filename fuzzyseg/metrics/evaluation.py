@@ -75,8 +75,13 @@ def evaluate(
     original = dict(zip(table.predicted, given.predicted, strict=True))
     classes = [
         ClassScores(
-            *(k if true_size else None, original.get(k), true_size, predicted_size),
-            *(dice[k], jaccard[k], distances[k]),
+            label=k if true_size else None,
+            predicted=original.get(k),
+            true_size=true_size,
+            predicted_size=predicted_size,
+            dice=dice[k],
+            jaccard=jaccard[k],
+            hausdorff95=distances[k],
         )
         for k, (predicted_size, true_size, _) in table.class_sizes().items()
     ]

@@ -28,12 +28,6 @@ def atomic_write(
         (stage / path.name).replace(path)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write or replace a UTF-8 file atomically."""
-    with atomic_write(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
 def write_unless_different(path: Path, text: str, overwrite: bool, inputs: Iterable[Path]) -> None:
     """Write a UTF-8 file, refusing one that exists with other content unless `overwrite`."""
     if not (path.is_file() and path.read_bytes() == text.encode()):

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
+from fuzzyseg.image.components import border_faces
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.components import border_faces
 from fuzzyseg.postprocess.inputs import channels_first
 
 

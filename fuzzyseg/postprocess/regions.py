@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import kernel
+from fuzzyseg.image.components import Components
 from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
-from fuzzyseg.postprocess.components import Components
 from fuzzyseg.postprocess.inputs import as_memberships
 from fuzzyseg.postprocess.steps import check_class, check_count
 

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.jit import kernel
 from fuzzyseg.engine.threads import split_range
+from fuzzyseg.image.components import root_of
 from fuzzyseg.image.distance import distance_to
 from fuzzyseg.image.lattice import Lattice
 from fuzzyseg.image.memberships import top_class
 from fuzzyseg.image.spacing import check_spacing
-from fuzzyseg.postprocess.components import root_of
 from fuzzyseg.postprocess.inputs import as_memberships, guide_pixels
 from fuzzyseg.postprocess.regions import find_holes
 from fuzzyseg.postprocess.seams import find_seams

@@ -99,7 +99,9 @@ def test_a_stopped_run_leaves_only_whole_files_and_the_rerun_completes_it(tmp_pa
     assert "summary.csv" not in left
     assert all(expected[name] == data for name, data in left.items() if name[0] != ".")
     if stop == signal.SIGINT:
-        assert (process.returncode, errors.split()) == (130, ["segmenting", "0/40", "Interrupted."])
+        # How many progress lines there are depends on the machine's load.
+        others = [line for line in errors.splitlines() if not line.startswith("segmenting ")]
+        assert (process.returncode, "".join(others)) == (130, "Interrupted.")
         assert left.keys() <= expected.keys()
     segment_folder(images, method="fcm", output=out, workers=1)
     assert contents(out) == expected

@@ -68,6 +68,7 @@ def blobs(count):
     [
         pytest.param(CLEAN + 4 * NOISE, id="noisy everywhere"),
         pytest.param(CLEAN, id="noise-free phantom"),
+        pytest.param(ndimage.gaussian_filter(100.0 * (RADIUS < 0.8), 1), id="blurred phantom"),
         pytest.param(np.zeros(SHAPE), id="constant"),
         pytest.param(np.where(OUTSIDE, np.nan, BRAIN), id="NaN outside"),
         pytest.param(np.maximum(CLEAN + 5 * NOISE, 0), id="half of the background clipped"),

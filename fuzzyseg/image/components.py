@@ -15,8 +15,10 @@ class Components:
 
     Attributes
     ----------
-    values, sizes
-        For each run along the last axis: its value, and the number of pixels in its region.
+    bounds
+        The flat index at which each run along the last axis starts, and then the image's size.
+    lengths, values, roots, sizes
+        For each run: its length, its value, its region's first run, and its region's pixels.
     """
 
     def __init__(self, labels: Array) -> None:
@@ -24,27 +26,27 @@ class Components:
         begins = np.ones(flat.size + 1, bool)
         np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
         begins[:: labels.shape[-1]] = True
-        self._bounds = np.flatnonzero(begins)
-        self._lengths = np.diff(self._bounds)
-        self.values = flat[self._bounds[:-1]]
-        self._roots, values = np.arange(len(self.values)), self.values.astype(np.int32)
+        self.bounds = np.flatnonzero(begins)
+        self.lengths = np.diff(self.bounds)
+        self.values = flat[self.bounds[:-1]]
+        self.roots, values = np.arange(len(self.values)), self.values.astype(np.int32)
         for axis in range(labels.ndim - 1):
             stride = prod(labels.shape[axis + 1 :])
-            _join_runs(self._bounds, values, stride, stride * labels.shape[axis], self._roots)
-        self.sizes = np.bincount(self._roots, self._lengths)[self._roots]
+            _join_runs(self.bounds, values, stride, stride * labels.shape[axis], self.roots)
+        self.sizes = np.bincount(self.roots, self.lengths)[self.roots]
 
     def reach_border(self) -> Array:
         """Tell, for each run, whether its region reaches the border of the image."""
-        reaches = np.zeros(len(self._roots), bool)
+        reaches = np.zeros(len(self.roots), bool)
         for face in border_faces(self._shape):
             spans = (np.arange(n)[part] for n, part in zip(self._shape, face, strict=True))
             pixels = np.ravel_multi_index(np.ix_(*spans), self._shape).ravel()
-            reaches[self._roots[np.searchsorted(self._bounds, pixels, side="right") - 1]] = True
-        return reaches[self._roots]
+            reaches[self.roots[np.searchsorted(self.bounds, pixels, side="right") - 1]] = True
+        return reaches[self.roots]
 
     def pixels(self, chosen: Array) -> Array:
         """Return the flat indices of the pixels in the chosen runs, in order."""
-        starts, lengths = self._bounds[:-1][chosen], self._lengths[chosen]
+        starts, lengths = self.bounds[:-1][chosen], self.lengths[chosen]
         return np.repeat(starts + lengths - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
