@@ -113,7 +113,11 @@ def matched_accuracy(truth: Array, labels: Array) -> float:
 def texture(_: Path) -> None:
     def multiscale_kmeans(picture: Array) -> Array:
         features = feature.multiscale_basic_features(picture).reshape(picture.size, -1)
-        return KMeans(3, random_state=0).fit_predict(scale(features)).reshape(picture.shape)
+        return (
+            KMeans(3, random_state=0)
+            .fit_predict(scale(features.astype(float)))
+            .reshape(picture.shape)
+        )
 
     def rows() -> Iterator[list[str]]:
         for names in (

@@ -96,7 +96,8 @@ def scatter(X: Any, memberships: Any, centers: Any = None, *, ax: Axes | None = 
     figure, ax = _axes(ax)
     sureness = (top - 1 / count) / (1 - 1 / max(count, 2))
     dots = ax.scatter(
-        *places[: len(top)].T,
+        places[: len(top), 0],
+        places[: len(top), 1],
         s=(4 + 60 * sureness**2) * min(1, (300 / len(top)) ** 0.5),
         c=u[shown].argmax(axis=1),
         cmap=ListedColormap(hex_colours(count)),
@@ -105,8 +106,15 @@ def scatter(X: Any, memberships: Any, centers: Any = None, *, ax: Axes | None = 
         alpha=0.75,
         linewidths=0,
     )
-    ax.scatter(*places[len(top) :].T, marker="X", s=120, color="black", edgecolors="white")
-    ax.legend(*dots.legend_elements(num=None), title="cluster")
+    ax.scatter(
+        places[len(top) :, 0],
+        places[len(top) :, 1],
+        marker="X",
+        s=120,
+        color="black",
+        edgecolors="white",
+    )
+    ax.legend(*dots.legend_elements(num=list(range(count))), title="cluster")
     ax.set(xlabel=titles[0], ylabel=titles[1])
     return figure
 
@@ -135,7 +143,7 @@ def membership_histogram(memberships: Any, *, bins: int = 40, ax: Axes | None = 
     ax.hist(
         [np.minimum(top[(labels == k) & (top > 0)], 1) for k in range(count)],
         bins,
-        (0, 1),
+        range=(0, 1),
         stacked=True,
         color=hex_colours(count),
         label=[str(k + first) for k in range(count)],

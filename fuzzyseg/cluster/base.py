@@ -63,7 +63,8 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         """Cluster the rows of `X`. `y` is ignored."""
         with single_blas():
             self._fit(*self._begin(X, sample_weight))
-        return self._finish()
+        self._warn_of_collapse(self.memberships_)
+        return self
 
     def predict(self, X: Any) -> Array:
         """Return each sample's cluster, counted from 0."""
@@ -121,17 +122,14 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         self.objective_ = float(self.objective_history_[-1])
         self.n_iter_, self.converged_ = solution.n_iter, solution.converged
 
-    def _finish(self) -> Self:
-        with single_blas():
-            merged = coinciding(self.memberships_)
-        if merged:
+    def _warn_of_collapse(self, memberships: Array, stacklevel: int = 3) -> None:
+        if merged := coinciding(memberships):
             warnings.warn(
                 f"{len(merged)} of the {self.n_clusters_} clusters coincide, so their memberships "
                 f"are equal (m = {self.m_:g}, {self.n_features_in_} features); {self._CURE}",
                 CollapseWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
-        return self
 
 
 class CentreClusterer(FuzzyClusterer):

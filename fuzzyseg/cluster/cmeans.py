@@ -105,18 +105,25 @@ class FuzzyCMeans(CentreClusterer):
         `partial_labels` has a cluster number for each sample, or −1 where it is unknown. Labelled
         samples keep their cluster in `labels_`, and the centres start at their means, not `init`.
         """
-        if partial_labels is None:
-            return super().fit(X, sample_weight=sample_weight)
         with single_blas():
-            X, weights, options = self._begin(X, sample_weight)
-            known = _checked_labels(partial_labels, len(X), options.n_classes)
-            rows, options, weight_unit = self._prepare(X, weights, options)
-            counted = known if weights is None else np.where(rows.weights > 0, known, -1)
-            self._keep(self._solve(rows, options, counted), weight_unit)
-            self._describe(X, weights, rows)
+            given = self._begin(X, sample_weight)
+            if partial_labels is None:
+                self._fit(*given)
+            else:
+                self._fit_labelled(*given, partial_labels)
+        self._warn_of_collapse(self.memberships_)
+        return self
+
+    def _fit_labelled(
+        self, X: Array, weights: Array | None, options: FitOptions, partial_labels: Any
+    ) -> None:
+        known = _checked_labels(partial_labels, len(X), options.n_classes)
+        rows, options, weight_unit = self._prepare(X, weights, options)
+        counted = known if weights is None else np.where(rows.weights > 0, known, -1)
+        self._keep(self._solve(rows, options, counted), weight_unit)
+        self._describe(X, weights, rows)
         self.labels_[known >= 0] = known[known >= 0]
         self.memberships_[known >= 0] = np.eye(options.n_classes)[known[known >= 0]]
-        return self._finish()
 
     @property
     def _COST_POWER(self) -> int:  # type: ignore[override]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.cluster.space import Linear, Space
@@ -13,6 +12,7 @@ from fuzzyseg.engine.fit import FitOptions
 from fuzzyseg.engine.rows import Rows, none
 from fuzzyseg.engine.variants.distances import unit_length
 from fuzzyseg.engine.variants.starts import CRISP, centre_gaps, fit_plain
+from fuzzyseg.errors import InputError
 
 _SAMPLES_PER_LANDMARK = 16
 # So many samples' similarities stay in the cache.
@@ -77,7 +77,7 @@ class Nystrom(Space):
     gamma: float
     degree: int = 0
     coef0: float = 0.0
-    projection: Array | None = None
+    projection: Array = field(default_factory=none)
     offset: Array | float = 0.0
     unit: float = 1.0
 
@@ -99,8 +99,11 @@ class Nystrom(Space):
         return np.exp(-self.gamma * _squared_gaps(self.landmarks, X))
 
     def _fitted(self) -> Nystrom:
-        gram = self._similarities(self.landmarks)
-        sizes, axes = eigh(gram)
+        with np.errstate(over="ignore"):
+            gram = self._similarities(self.landmarks)
+        if not np.isfinite(gram.sum()):
+            raise InputError("the kernel's values overflow; lower gamma or degree, or scale X")
+        sizes, axes = np.linalg.eigh(gram)
         kept = sizes >= _NEGLIGIBLE * sizes.max()
         unit = float(np.sqrt(sizes.mean())) or 1.0
         projection = (axes[:, kept] / np.sqrt(np.maximum(sizes[kept], 1e-300))).T / unit

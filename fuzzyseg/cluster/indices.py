@@ -9,6 +9,7 @@ import numpy as np
 
 from fuzzyseg import metrics, postprocess
 from fuzzyseg.arrays import Array
+from fuzzyseg.engine.variants.base import merged_classes
 from fuzzyseg.engine.variants.starts import SAMPLE, centre_gaps
 from fuzzyseg.errors import InputError
 
@@ -22,8 +23,6 @@ DIRECTIONS = {
     "within_sse": -1,
     "mean_top_membership": 1,
 }
-# Clusters whose memberships differ by less than this share of their size are one.
-_SAME = 0.05
 _BLOCK = 1 << 14
 
 
@@ -112,12 +111,7 @@ def agreement(labels: Any, truth: Any) -> dict[str, float]:
 def coinciding(memberships: Any) -> list[int]:
     """Return the clusters that have fallen onto another: all of them when memberships are 1/c."""
     u = np.asarray(memberships)
-    u = as_memberships(u[:: max(1, len(u) // SAMPLE)]).astype(np.float64)
-    products = u.T @ u
-    sizes = np.add.outer(products.diagonal(), products.diagonal())
-    same = sizes - 2 * products < _SAME**2 * sizes / 2
-    np.fill_diagonal(same, False)
-    return np.flatnonzero(same.any(axis=1)).tolist()
+    return merged_classes(as_memberships(u[:: max(1, len(u) // SAMPLE)]).T)
 
 
 def typical_samples(memberships: Any, count: int = 5) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.cluster import checks
 from fuzzyseg.cluster.base import CentreClusterer, Count, Fuzziness, merge_repeats
+from fuzzyseg.cluster.space import single_blas
 from fuzzyseg.engine.fit import FitOptions, count_distinct, solve_from
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution, Sums
@@ -44,10 +45,13 @@ class MiniBatchFuzzyCMeans(CentreClusterer):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch, in bounded memory. `labels_` and `memberships_` are its own.
 
-        The first call is a `fit`. Batches may come in any order, even sorted by cluster.
+        Batches may come in any order, even sorted by cluster. Clusters that coincide may yet part
+        when more batches come, so `CollapseWarning` waits until the model predicts.
         """
         if not hasattr(self, "_stream"):
-            return self.fit(X, sample_weight=sample_weight)
+            with single_blas():
+                self._fit(*self._begin(X, sample_weight))
+            return self
         X = self._checked(X)
         weights = checks.weights("sample_weight", sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
@@ -90,6 +94,11 @@ class MiniBatchFuzzyCMeans(CentreClusterer):
             self._keep(solve_from(sweep, [start], options, accelerate=False), total)
         self._stream = Stream(rows, self._classes, options)
         self._describe_in_blocks(X)
+
+    def _rows(self, X: Any) -> Rows:
+        rows = super()._rows(X)
+        self._warn_of_collapse(self._memberships(Rows(self._stream.past)), stacklevel=4)
+        return rows
 
     def _describe_in_blocks(self, X: Array) -> None:
         step = max(1, _BLOCK_VALUES // X.shape[1])

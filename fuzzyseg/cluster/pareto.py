@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.utils import check_array
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import needs_extra
 from fuzzyseg.cluster import checks
 from fuzzyseg.cluster.cmeans import FuzzyCMeans
 from fuzzyseg.cluster.space import Linear
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.variants.starts import centre_gaps
-from fuzzyseg.errors import InputError
 
 _SAMPLE = 1 << 14
 
@@ -50,12 +50,10 @@ def pareto_front(
 
     Needs the `pareto` extra. Large tables are judged on a sample.
     """
-    try:
+    with needs_extra("pareto", "a Pareto front"):
         from pymoo.algorithms.moo.nsga2 import NSGA2
         from pymoo.optimize import minimize
         from pymoo.problems.functional import FunctionalProblem
-    except ImportError as error:
-        raise InputError("a Pareto front needs pymoo: pip install 'fuzzyseg[pareto]'") from error
 
     X, seed = check_array(X, dtype=np.float64), checks.seed(random_state)
     shape = (checks.whole("n_clusters", n_clusters, 2), X.shape[1])

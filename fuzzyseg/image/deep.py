@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import needs_extra
 from fuzzyseg.engine.threads import worker_count
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.intensity import usual_range
@@ -27,12 +28,8 @@ _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float3
 
 def import_extra(name: str) -> Any:
     """Import a library of the `deep` extra, or say how to install it."""
-    try:
+    with needs_extra("deep", "deep FCM"):
         return import_module(name)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"deep features need {error.name}; install it with: pip install 'fuzzyseg[deep]'"
-        ) from error
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def shrink(scene: Scene, shape: tuple[int, ...]) -> Scene:
 
 def values_at(planes: Array, points: Sequence[Array]) -> Array:
     """Return (k, *spatial) planes at the points, given as indices per axis."""
-    return np.asarray(planes[(slice(None), *points)])
+    return np.asarray(planes[:, *points])
 
 
 def cells_of(

@@ -54,7 +54,11 @@ def embedded(task: Task) -> EmbeddedProblem:
     derived = Derived(channels, coarse.mask, coarse.spacing, seeds=coarse.seeds, sharp=sharp)
     inner = apply_method(_inner_task(task, derived))
     return EmbeddedProblem(
-        *(task, inner.rows, inner.layout, _steps(settings, inner), inner.notes),
+        task,
+        inner.rows,
+        inner.layout,
+        _steps(settings, inner),
+        inner.notes,
         inner.cost_scale * values[0].size / channels[0].size,
         inner=inner,
         seen=(pixels, sample),

@@ -10,10 +10,11 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.solver import Solution
-from fuzzyseg.engine.variants.base import Variant, split
+from fuzzyseg.engine.variants.base import Variant, merged_classes, split
 from fuzzyseg.engine.variants.elliptic import Elliptic
 from fuzzyseg.engine.variants.intuitionistic import Intuitionistic
 from fuzzyseg.engine.variants.robust import Gaussian, Noise, Possibilistic
+from fuzzyseg.engine.variants.starts import SAMPLE
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.layout import pixel_rows
 from fuzzyseg.methods.problem import Assignment, Problem, Task
@@ -37,11 +38,18 @@ class _VariantProblem(Problem):
         order = self.task.features.order(centres)
         if self.learns:
             self.steps[self.learns] = learned[order].tolist()
+        sample = self.rows.sample(SAMPLE, np.random.default_rng(0))
+        u = self.variant.memberships(sample, solution.centres[order], self.task.settings.m)
+        if merged := merged_classes(u):
+            self.notes.append(
+                f"Classes {', '.join(str(k + 1) for k in merged)} fell onto each other, so their "
+                "labels mean nothing; try fewer classes, a lower m or another method."
+            )
         return replace(solution, centres=centres[order])
 
     @classmethod
     def fit_pooled(cls, pool: Problem, steps: list[dict[str, Any]]) -> Solution:
-        return cls(pool.task, pool.rows, pool.layout, pool.steps).fit()
+        return cls(pool.task, pool.rows, pool.layout, pool.steps, pool.notes).fit()
 
     def assign(self, centres: Array) -> Assignment:
         classes = np.hstack([centres, self._learned(*centres.shape)]) if self.learns else centres

@@ -25,6 +25,7 @@ def test_batches_end_near_the_full_fit(weights):
     np.testing.assert_array_equal(model.memberships_, model.predict_proba(X))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("order", [np.arange(len(X)), np.argsort(TRUTH)], ids=["mixed", "sorted"])
 def test_a_stream_in_any_order_finds_the_clusters_in_bounded_memory(order):
     model = cluster.MiniBatchFuzzyCMeans(5)
@@ -40,3 +41,12 @@ def test_single_rows_may_follow_the_first_batch():
     for row in X[50:400]:
         model.partial_fit(row[None])
     assert metrics.adjusted_rand(model.predict(X), TRUTH) > 0.97
+
+
+def test_a_stream_that_stays_collapsed_warns_when_it_predicts():
+    noise, model = np.random.default_rng(0).normal(size=(600, 40)), cluster.MiniBatchFuzzyCMeans(3)
+    for batch in np.array_split(noise, 3):
+        model.partial_fit(batch)
+    with pytest.warns(cluster.CollapseWarning, match="lower m") as caught:
+        model.predict(noise[:1])
+    assert caught[0].filename == __file__

@@ -199,6 +199,7 @@ def warping_distances(series):
     return total[..., -1, -1]
 
 
+@pytest.mark.filterwarnings("ignore::fuzzyseg.cluster.CollapseWarning")  # Plain FCM collapses.
 def test_medoids_on_warping_distances_group_shifted_shapes():
     rng = np.random.default_rng(0)
     truth, time = np.repeat([0, 1], 25), np.arange(40) - rng.uniform(5, 28, (50, 1))

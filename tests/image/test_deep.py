@@ -68,7 +68,7 @@ def test_a_missing_folder_is_not_looked_up_on_the_hub(tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"pip install 'fuzzyseg\[deep\]'"):
+    with pytest.raises(InputError, match=r"needs torch.*pip install .*\[deep\]"):
         segment(collage()[0], 2, features="deep")
 
 

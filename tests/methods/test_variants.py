@@ -110,3 +110,10 @@ def test_a_model_without_what_its_method_learned_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(content))
     with pytest.raises(fuzzyseg.InputError, match="no usable covariances"):
         fuzzyseg.segment(IMAGES["float"], model=tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_that_pcm_merges_are_named(seed):
+    image = np.random.default_rng(seed).normal(size=(60, 60))
+    assert "Classes 1, 2 fell onto each other" in fuzzyseg.segment(image, 2, method="pcm").notes[-1]
+    assert not fuzzyseg.segment(IMAGES["float"], 3, method="pcm").notes

@@ -13,6 +13,9 @@ from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.variants.guided import fit_guided, guides_from
 from fuzzyseg.engine.variants.starts import fit_plain
 
+# Classes whose memberships differ by less than this share of their size are one.
+_SAME = 0.04
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -62,3 +65,15 @@ def top_class(memberships: Array) -> Array:
         np.maximum(labels, (plane > best) * labels.dtype.type(label), out=labels)
         np.maximum(best, plane, out=best)
     return labels
+
+
+def merged_classes(memberships: Array) -> list[int]:
+    """Return the indices of the classes whose (c, n) memberships are all but equal to another's."""
+    u = np.ascontiguousarray(memberships)
+    sizes, merged = u.sum(axis=1), np.zeros(len(u), bool)
+    for k in range(1, len(u)):
+        # Squared gaps would hang on the few samples that lie between two centres that all but meet.
+        same = np.abs(u[:k] - u[k]).sum(axis=1) < _SAME * (sizes[:k] + sizes[k]) / 2
+        merged[:k] |= same
+        merged[k] = same.any()
+    return np.flatnonzero(merged).tolist()

@@ -131,7 +131,7 @@ def sweep_chunks(
     If `members` or `pulls` is not empty, it is filled and no move is summed. For POSSIBILISTIC,
     typicalities stand in for memberships, there and in the comparison with `previous`.
     """
-    length, settled = values.shape[1], tol > ZERO
+    length, settled = values.shape[1], bool(tol > ZERO)
     for chunk in range(first, last):
         for at in range(chunk * CHUNK, min((chunk + 1) * CHUNK, length), LANES):
             load_block(values, offsets, at, x)
@@ -192,7 +192,7 @@ def weighted_medians(values: Array, order: Array, pull: Array, out: Array) -> No
                 part += pull[ranks[at + i]]
             if below + part >= half:
                 break
-            below, rank = below + part, rank + _MEDIAN_STRIDE
+            below, rank = below + float(part), rank + _MEDIAN_STRIDE
         while rank < length - 1 and below + pull[ranks[rank]] < half:
             below, rank = below + pull[ranks[rank]], rank + 1
         out[j] = values[j, ranks[rank]]

@@ -57,9 +57,15 @@ class Rule:
         return rows.sum_chunks(
             kernels.sweep_chunks,
             (n_classes, 0 if members.size or pulls.size else width),
-            *(self.kind, single(centres), single(self.terms)),
-            *(single(previous), single(before.terms)),
-            *(np.float32(self.m), np.float32(tol), members, pulls),
+            self.kind,
+            single(centres),
+            single(self.terms),
+            single(previous),
+            single(before.terms),
+            np.float32(self.m),
+            np.float32(tol),
+            members,
+            pulls,
         )
 
 
