@@ -114,5 +114,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise InputError(
             f"{purpose} needs {(error.name or extra).partition('.')[0]}, which is not installed; "
-            f"run pip install 'fuzzyseg[{extra}]'"
+            f'in the clone of fuzzyseg, run pip install ".[{extra}]"'
         ) from error

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from fuzzyseg.backends import check_chunkable, needs_extra
 from fuzzyseg.batch.recipe import Recipe
@@ -122,4 +122,5 @@ def load_lazily(job: Job, recipe: Recipe, scratch: Path) -> tuple[Image, Any]:
             f"{image.paths[0]} is too large: it decodes to {image.data.nbytes / 1e9:,.1f} GB, and "
             f"{job.folder} has {free / 1e9:,.1f} GB free; write to a larger disk"
         )
-    return replace(image, data=spool(image.data, scratch), notes=(*image.notes, _NOTE)), mask
+    data: Any = spool(cast(Any, image.data), scratch)
+    return replace(image, data=data, notes=(*image.notes, _NOTE)), mask

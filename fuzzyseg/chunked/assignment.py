@@ -31,7 +31,7 @@ def assign_lazily(
     grid = scene.pixels.grid(halo)
     assigned = scene.each_block(partial(_Assigned.of, assign), halo)
 
-    def lazy(name: str, planes: int = 1, dtype: Any = np.float32) -> da.Array:
+    def lazy(name: str, planes: int = 1, dtype: Any = np.float32) -> Any:
         return assigned.map_blocks(
             partial(_cut_out, name, planes, dtype, grid),
             chunks=((planes,), *grid.chunks),
@@ -73,7 +73,8 @@ def _cut_out(
     own = done.assignment
     with use_workers(1):
         whole = {"labels": lambda: own.labels, "memberships": own.memberships, **own.maps}[name]()
-    return whole[..., *done.core].reshape(shape)
+    core: tuple[Any, ...] = (..., *done.core)
+    return whole[core].reshape(shape)
 
 
 def _count(_: Index, labels: Array) -> Array:

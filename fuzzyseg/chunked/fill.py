@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from fuzzyseg.arrays import Array
 from fuzzyseg.chunked.grid import Index
 from fuzzyseg.chunked.mask import PackedMask
-from fuzzyseg.image.fill import components, fill_value
+from fuzzyseg.image.components import Components
+from fuzzyseg.image.fill import fill_value
 
 # A component's name is its block's number, then its own within the block.
 _OWN_BITS = 32
@@ -73,9 +74,9 @@ def _outside_components(same: PackedMask) -> Array:
 
 
 def _named_runs(same: PackedMask, index: Index, block: Array) -> tuple[Array, Array]:
-    starts, roots = components(block)
+    runs = Components(block)
     number = int(np.ravel_multi_index(index, same.grid.counts))
-    return starts, np.where(block.ravel()[starts[:-1]], (number << _OWN_BITS) + roots, _NOT_FILL)
+    return runs.bounds, np.where(runs.values, (number << _OWN_BITS) + runs.roots, _NOT_FILL)
 
 
 def _faces(same: PackedMask, index: Index) -> dict[tuple[int, int], Array]:

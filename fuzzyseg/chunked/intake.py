@@ -17,6 +17,7 @@ from fuzzyseg.chunked.store import Store, StoredArray, as_lazy
 from fuzzyseg.errors import InputError
 from fuzzyseg.image import intake
 from fuzzyseg.image.container import Image
+from fuzzyseg.image.remote import recast
 from fuzzyseg.image.scene import Scene
 
 
@@ -27,12 +28,12 @@ def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
     settle = partial(_settle, intake.frame_axis(image))
     scenes, notes = intake.split_scenes(image, mask, None, _outside_fill, settle)
     return [
-        ChunkedScene(**vars(scene) | {"pixels": _pixels(image, scene.pixels, time)})
+        recast(ChunkedScene, scene, pixels=_pixels(image, scene.pixels, time))
         for time, scene in enumerate(scenes)
     ], notes
 
 
-def _pixels(image: Image, frame: da.Array, time: int) -> ChunkedPixels:
+def _pixels(image: Image, frame: Any, time: int) -> ChunkedPixels:
     if not isinstance(image.data, StoredArray):
         return ChunkedPixels(frame)
     axes = (image.channel_axis, image.time_axis)

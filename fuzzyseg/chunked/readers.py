@@ -36,7 +36,8 @@ def read_lazily(source: Source, as_stored: bool = False) -> Image:
         raise InputError(f"{path} holds {header.dtype.name} values; save their magnitude")
     with explained(path):
         if source.raw:
-            image = Image(map_file(path, header.shape, header.dtype, source.raw.offset))
+            data: Any = map_file(path, header.shape, header.dtype, source.raw.offset)
+            image = Image(data)
         elif source.kind == "stack":
             image = _read_stack(source, as_stored)
         elif format_of(path).name == "TIFF":
@@ -106,7 +107,7 @@ def _read_stack(source: Source, as_stored: bool) -> Image:
     plane = first.data.shape[1:3]
     channels = (3,) if is_colour else first.data.shape[3:]
 
-    def lazy(read: Any, rest: Sequence[int], dtype: Any) -> da.Array:
+    def lazy(read: Any, rest: Sequence[int], dtype: Any) -> Any:
         return from_boxes(read, Grid((*runs.chunks, *((length,) for length in rest))), dtype)
 
     return replace(

@@ -151,7 +151,7 @@ def _distinct_values(limit: int, block: Block) -> Array:
     scene = block.scene
     values = scene.pixels.reshape(len(scene.pixels), -1)
     values = values if scene.mask is None else values[:, scene.mask.ravel()]
-    found = []
+    found: list[Array] = []
     while values.size and len(found) < limit:
         found.append(values[:, 0].copy())
         values = values[:, (values != values[:, :1]).any(axis=0)]

@@ -33,7 +33,9 @@ def each_block(function: Callable[..., Any], *arrays: da.Array) -> da.Array:
     shared = dask.delayed(function, name=unique_name("work"), traverse=False)
     ndim = arrays[0].ndim
     return da.map_blocks(
-        *(_call, shared, *arrays),
+        _call,
+        shared,
+        *arrays,
         chunks=(1,) * ndim,
         meta=np.empty((0,) * ndim, object),
         name=unique_name("blocks"),

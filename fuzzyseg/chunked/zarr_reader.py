@@ -44,7 +44,7 @@ def read_zarr(path: Path) -> Image:
     return unnamed_axes(_lazy(path, node), Origin("zarr"))
 
 
-def unnamed_axes(data: da.Array, origin: Origin) -> Image:
+def unnamed_axes(data: Any, origin: Origin) -> Image:
     """Return an image whose axes are judged as those of an array given to `segment` are."""
     has_channels = data.ndim > 2 and data.shape[-1] in (3, 4)
     axis = data.ndim - 1 if has_channels else None
@@ -61,10 +61,7 @@ def _read_ome(path: Path, group: zarr.Group) -> Image:
     kept = [n for n in "tzyxc" if n in "yx" or (n in dims and data.shape[dims.index(n)] > 1)]
     dropped = [name for name in dims if name not in kept]
     data = data.transpose([dims.index(name) for name in dropped + kept])[(0,) * len(dropped)]
-    scale, translation, units = (
-        {name.lower(): value for name, value in (by_axis or {}).items()}
-        for by_axis in (finest.scale, finest.translation, finest.axes_units)
-    )
+    scale, translation, units = map(_by_axis, (finest.scale, finest.translation, finest.axes_units))
     space = [name for name in kept if name in "zyx"]
     steps = tuple(float(scale.get(name, 1)) for name in space)
     spacing, unit = in_one_unit(steps, [units.get(name) for name in space])
@@ -79,6 +76,10 @@ def _read_ome(path: Path, group: zarr.Group) -> Image:
         unit=unit,
         origin=Origin("zarr", Placement(scale, translation, units), names),
     )
+
+
+def _by_axis(values: Any) -> dict[str, Any]:
+    return {name.lower(): value for name, value in (values or {}).items()}
 
 
 def _lazy(path: Path, array: Any) -> da.Array:

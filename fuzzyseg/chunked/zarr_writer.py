@@ -88,8 +88,8 @@ def write_ome_zarr(
     return observed
 
 
-def read_back(path: Path, image: Image) -> da.Array:
-    """Return a map that `write_ome_zarr` wrote, with the axes that it was given in."""
+def read_back(path: Path, image: Image) -> Any:
+    """Return lazily a map that `write_ome_zarr` wrote, with the axes that it was given in."""
     array = _read_level(path.absolute(), 0)
     return array.transpose(np.argsort(_axes(image, array.ndim)[0]).tolist())
 
@@ -165,22 +165,25 @@ def _lay_out(
         }
         empty = da.empty(level.shape, dtype=dtype, chunks=level.chunk)
         images.append(ngff_zarr.NgffImage(empty, list(dims), scale, place.translation))
-        moves = [
+        moves: list[ngff_zarr.Scale | ngff_zarr.Translation] = [
             ngff_zarr.Scale(list(scale.values())),
             ngff_zarr.Translation(list(place.translation.values())),
         ]
         datasets.append(ngff_zarr.Dataset(str(level.number), moves))
-    axes = [ngff_zarr.Axis(name, _TYPES.get(name, "space"), place.units[name]) for name in dims]
+    described: list[Any] = [(name, _TYPES.get(name, "space"), place.units[name]) for name in dims]
+    axes = [ngff_zarr.Axis(*axis) for axis in described]
     name = path.name.removesuffix(".ome.zarr")
     metadata = ngff_zarr.Metadata(axes, datasets, None, name=name)
     ngff_zarr.to_ome_zarr(
-        *(path, ngff_zarr.NgffMultiscales(images, metadata), "0.4"),
+        path,
+        ngff_zarr.NgffMultiscales(images, metadata),
+        version="0.4",
         metadata_only=True,
         consolidate_metadata=False,
         compressor=_COMPRESSOR,
     )
     if colours is not None:
-        table = [
+        table: list[Any] = [
             {"label-value": label, "rgba": [*colour, 255]}
             for label, colour in enumerate(np.asarray(colours).tolist(), start=1)
         ]

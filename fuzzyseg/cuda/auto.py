@@ -6,9 +6,9 @@ which is replaced here by one that keeps the values on the card.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import cuda
@@ -27,21 +27,20 @@ from fuzzyseg.cuda.images import features_of, mask_on_card, pixels_on_card
 from fuzzyseg.cuda.intake import fetched
 from fuzzyseg.engine.rows import label_type
 from fuzzyseg.image import denoise
+from fuzzyseg.image.remote import recast
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.image.tiles import Tiles
 from fuzzyseg.methods.problem import Assignment
-
-Kind = TypeVar("Kind")
 
 
 @dataclass(eq=False, kw_only=True)
 class CardAutoProblem(AutoProblem):
     def decide(self, centres: Array) -> Decision:
         decision = super().decide(centres)
-        restoration = _as(_Restoration, decision.restoration)
+        restoration = recast(_Restoration, decision.restoration)
         if restoration.shading:
-            restoration = replace(restoration, shading=_as(_Shading, restoration.shading))
-        partition, edges = _as(_Partition, decision.partition), _as(_EdgeRule, decision.edges)
+            restoration = replace(restoration, shading=recast(_Shading, restoration.shading))
+        partition, edges = recast(_Partition, decision.partition), recast(_EdgeRule, decision.edges)
         return replace(decision, restoration=restoration, partition=partition, edges=edges)
 
     def assign(self, centres: Array) -> Assignment:
@@ -88,17 +87,17 @@ class _Restoration(Restoration):
 
 
 class _Shading(Shading):
-    def remove(self, *blocks: Tiles) -> None:
+    def remove(self, blocks: list[Tiles]) -> None:
         for j, (field, black) in enumerate(zip(self.fields, self.blacks, strict=True)):
             if field is None:
                 continue
             shade = np.ascontiguousarray(field.on_grid(blocks[0].origins[0], blocks[0].shape))
-            given = (j, cuda.to_device(shade), field.kind == "gain", np.float32(black))
+            sent, is_gain, level = cuda.to_device(shade), field.kind == "gain", np.float32(black)
             for block in blocks:
-                launch(stencils.remove_field, shade.size, block.values, *given)
+                launch(stencils.remove_field, shade.size, block.values, j, sent, is_gain, level)
 
     def corrected(self, scene: Scene, origin: tuple[int, ...]) -> Array:
-        return _as(Shading, self).corrected(fetched(scene), origin)
+        return recast(Shading, self).corrected(fetched(scene), origin)
 
 
 class _Partition(Partition):
@@ -133,16 +132,12 @@ class _EdgeRule(EdgeRule):
         return labels
 
 
-def _as(kind: type[Kind], value: Any) -> Kind:
-    return kind(**{field.name: getattr(value, field.name) for field in fields(value)})
-
-
 def _count(values: Any) -> int:
     return int(values.size // values.shape[0])
 
 
 def _select(values: Any, channels: Any, mask: Array | None) -> Any:
     out = cuda.device_array((len(channels), *values.shape[1:]), np.float32)
-    given = (cuda.to_device(np.array(channels)), *mask_on_card(mask))
-    launch(stencils.select, _count(out), values, *given, out)
+    chosen = cuda.to_device(np.array(channels))
+    launch(stencils.select, _count(out), values, chosen, *mask_on_card(mask), out)
     return out

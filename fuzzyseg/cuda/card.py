@@ -48,9 +48,10 @@ def launch(kernel: Any, length: int, *arguments: Any) -> None:
     from numba import cuda
 
     # Its warning of an underused card is for authors of kernels, and small images are no fault.
-    before, cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS, 0
+    config: Any = cuda.config
+    before, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, 0
     try:
         configured = kernel[block_count(length), THREADS]
     finally:
-        cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = before
+        config.CUDA_LOW_OCCUPANCY_WARNINGS = before
     configured(*arguments)

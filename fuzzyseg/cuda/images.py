@@ -3,6 +3,9 @@
 Grids are (channels, z, y, x) device arrays, with a z of 1 for a 2-D image.
 """
 
+# Numba's annotations give `cuda.grid` an argument that callers do not pass.
+# mypy: disable-error-code="call-arg"
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -55,8 +58,11 @@ def blend(values: Any, mask: Array | None, reach: Sequence[int], alpha: float) -
     """Return what `image.neighbours.blend` does, within the mask."""
     blended = cuda.device_array(values.shape, np.float32)
     offsets = cuda.device_array(values.shape[1:], np.float32)
-    given = (*mask_on_card(mask), *(0, *reach)[-3:], float(alpha))
-    card.launch(blend_pixels, offsets.size, values, *given, blended, offsets)
+    inside, is_masked = mask_on_card(mask)
+    radii, alpha = tuple(map(int, (0, *reach)[-3:])), float(alpha)
+    card.launch(
+        blend_pixels, offsets.size, values, inside, is_masked, *radii, alpha, blended, offsets
+    )
     return blended, offsets
 
 

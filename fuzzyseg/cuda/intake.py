@@ -13,7 +13,7 @@ from fuzzyseg.backends import is_cupy
 from fuzzyseg.engine.fit import count_distinct
 from fuzzyseg.image import intake
 from fuzzyseg.image.container import Image
-from fuzzyseg.image.remote import RemotePixels, RemoteScene
+from fuzzyseg.image.remote import RemotePixels, RemoteScene, recast
 from fuzzyseg.image.scene import Scene
 
 
@@ -41,7 +41,7 @@ class CardScene(RemoteScene):
 def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
     """Do what `image.intake.as_scenes` does. Only masks that exclude something are fetched."""
     scenes, notes = intake.split_scenes(image, mask, None, _outside_fill, _settle)
-    return [CardScene(**vars(s) | {"pixels": CardPixels(s.pixels)}) for s in scenes], notes
+    return [recast(CardScene, one, pixels=CardPixels(one.pixels)) for one in scenes], notes
 
 
 def fetched(scene: Scene) -> Scene:
@@ -49,7 +49,7 @@ def fetched(scene: Scene) -> Scene:
     pixels: Any = scene.pixels
     if not isinstance(pixels, CardPixels):
         return scene
-    return Scene(**vars(scene) | {"pixels": to_host(pixels.convert(pixels.array))})
+    return recast(Scene, scene, pixels=to_host(pixels.convert(pixels.array)))
 
 
 def to_host(array: Any) -> Array:

@@ -5,6 +5,9 @@ sample's costs and a thread's sums stay in registers, so an iteration reads each
 writes next to nothing. `offsets` and `weights` are (n,), and unread unless the `Form` has them.
 """
 
+# Numba's annotations give `cuda.grid` an argument that callers do not pass.
+# mypy: disable-error-code="call-arg"
+
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -114,8 +117,8 @@ def kernels_for(form: Form) -> Kernels:
             centres[j] = given[j]
         for row in range(n_sums):
             sums[row] = ZERO
-        at, stride = cuda.grid(1), cuda.gridsize(1)
-        while at < values.shape[1]:
+        stride: int = cuda.gridsize(1)
+        for at in range(cuda.grid(1), values.shape[1], 4 * stride):
             # Four loads in flight per thread cover the memory's latency.
             load(values, offsets, weights, at, first)
             load(values, offsets, weights, at + stride, second)
@@ -125,7 +128,6 @@ def kernels_for(form: Form) -> Kernels:
             add_sample(second, centres, m, cost, share, sums)
             add_sample(third, centres, m, cost, share, sums)
             add_sample(fourth, centres, m, cost, share, sums)
-            at += 4 * stride
         # In float64 and in a fixed order: atomic additions would change the last bits each run.
         own = cuda.threadIdx.x
         for start in range(0, n_sums, at_once):

@@ -65,18 +65,16 @@ class CardRows:
 
     def sweep(self, centres: Array, previous: Array, tol: float, m: float) -> Sums:
         """Make one fused FCM pass."""
-        kernels, now = self._kernels(len(centres), m), _send(centres)
-        shape = (card.block_count(len(self)), centres.size + len(centres) + 1)
-        totals = self._buffers.get(shape)
-        if totals is None:
-            totals = self._buffers[shape] = cuda.device_array(shape, np.float64)
+        kernels = self._kernels(len(centres), m)
+        now, totals = self._buffers_for(len(centres))
+        now.copy_to_device(single(centres).ravel())
         self._launch(kernels.sweep, now, np.float32(m), totals)
         # While the card works: a few samples that move spare it the comparison of all.
         settled = tol > 0 and self._probe.sweep(centres, previous, tol, m).settled
         if settled:
             moved = cuda.to_device(np.zeros(1, np.int32))
-            given = (now, _send(previous), np.float32(m), np.float32(tol), moved)
-            self._launch(kernels.find_moved, *given)
+            before = _send(previous)
+            self._launch(kernels.find_moved, now, before, np.float32(m), np.float32(tol), moved)
             settled = not moved.copy_to_host()[0]
         return sums_of(totals.copy_to_host(), len(centres), settled)
 
@@ -98,9 +96,19 @@ class CardRows:
         return self.sample(_PROBE, np.random.default_rng(0))
 
     @cached_property
-    def _buffers(self) -> dict[tuple[int, int], Any]:
-        """Kept between iterations, since allocating on the card costs as much as a pass."""
+    def _buffers(self) -> dict[int, tuple[Any, Any]]:
+        """Kept between iterations, since allocating or freeing on the card stalls it."""
         return {}
+
+    def _buffers_for(self, n_classes: int) -> tuple[Any, Any]:
+        """Return room on the card for the centres, and for each block's sums."""
+        if n_classes not in self._buffers:
+            size = n_classes * self.values.shape[0]
+            self._buffers[n_classes] = (
+                cuda.device_array(size, np.float32),
+                cuda.device_array((card.block_count(len(self)), size + n_classes + 1), np.float64),
+            )
+        return self._buffers[n_classes]
 
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:

@@ -49,8 +49,8 @@ def on_card(rule: Any, fastmath: bool = False) -> Any:
     """Return an `engine.jit.inline` function, and all that it calls, as a device function."""
     source = _PRIMITIVES.get(rule) or rule.py_func
     names = dict(source.__globals__)
-    for name in source.__code__.co_names:
-        value = names.get(name)
+    for name in names.keys() & source.__code__.co_names:
+        value = names[name]
         if is_jitted(value) or (isinstance(value, FunctionType) and value in _PRIMITIVES):
             names[name] = on_card(value, fastmath)
     copy = FunctionType(source.__code__, names, source.__name__)

@@ -3,6 +3,9 @@
 Values are (channels, z, y, x) float32, NaN where excluded. Labels are (z, y, x).
 """
 
+# Numba's annotations give `cuda.grid` an argument that callers do not pass.
+# mypy: disable-error-code="call-arg"
+
 import math
 
 import numpy as np

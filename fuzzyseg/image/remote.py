@@ -8,13 +8,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.image.scene import Scene
+
+Kind = TypeVar("Kind")
+
+
+def recast(kind: type[Kind], value: Any, **changes: Any) -> Kind:
+    """Do `dataclasses.replace`, but return a subclass or base class with the same fields."""
+    return kind(**{field.name: getattr(value, field.name) for field in fields(value)} | changes)
 
 
 @dataclass(frozen=True, eq=False)

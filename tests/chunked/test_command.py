@@ -150,7 +150,7 @@ def test_without_the_extra_the_message_gives_the_install_command(monkeypatch, ca
     monkeypatch.delitem(sys.modules, "fuzzyseg.chunked.readers", raising=False)
     monkeypatch.setitem(sys.modules, "zarr", None)
     assert segment("a.npy", *IN_CHUNKS) != 0
-    assert "pip install 'fuzzyseg[dask]'" in capsys.readouterr().err
+    assert 'pip install ".[dask]"' in capsys.readouterr().err
 
 
 def test_a_lazy_series_in_uneven_chunks_saves_from_python():

@@ -20,6 +20,9 @@ class OnHost(np.ndarray):
     def copy_to_host(self):
         return np.array(self)
 
+    def copy_to_device(self, array):
+        self[:] = array
+
 
 def compile_instead(kernel, _, *arguments):
     types = tuple(numba.typeof(np.asarray(a) if isinstance(a, OnHost) else a) for a in arguments)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numba import cuda
@@ -48,7 +50,7 @@ def test_fill_and_nan_are_left_out_of_a_cupy_volume(method, cupy, scale):
 
 def test_a_model_that_evens_out_gain_applies_to_a_cupy_array(cupy, scale):
     image = paint(three_regions((12 * scale, 16 * scale)))
-    model = fuzzyseg.fit_shared([image], 3, method="fcm", normalize=True)
+    model = replace(fuzzyseg.segment(image, 3, method="fcm").model, normalize=True)
     result = fuzzyseg.segment(cupy.asarray(image / 2), model=model)
     assert_same_result(result, fuzzyseg.segment(image / 2, model=model))
 
@@ -73,6 +75,6 @@ def test_a_method_without_kernels_for_the_card_is_refused():
 
 
 def test_the_result_of_a_cupy_array_can_be_saved(cupy, scale, tmp_path):
-    pytest.importorskip("isal", reason="saving needs all of fuzzyseg's dependencies")
+    pytest.importorskip("imagecodecs", reason="benchmarks.gpu also runs without the file formats")
     result = fuzzyseg.segment(cupy.asarray(colour_picture(scale)), 3, method="fcm")
     assert tmp_path / "image_preview.png" in result.save(tmp_path)

@@ -10,9 +10,9 @@ import pytest
 
 def run_python(*arguments):
     hidden = {"NUMBA_ENABLE_CUDASIM": "0", "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | hidden, capture_output=True, text=True
-    )
+    # benchmarks.gpu runs these tests from a clone, with fuzzyseg not installed.
+    env = os.environ | hidden | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run([sys.executable, *arguments], env=env, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -25,7 +25,7 @@ def test_every_kernel_compiles_to_ptx():
     ("setup", "cause"),
     [
         ("", "needs an NVIDIA card and its driver"),
-        ("import sys; sys.modules['numba_cuda'] = None", "pip install 'fuzzyseg[cuda]'"),
+        ("import sys; sys.modules['numba_cuda'] = None", 'pip install ".[cuda]"'),
     ],
 )
 def test_the_message_says_what_is_missing(setup, cause):
