@@ -83,10 +83,9 @@ def run(*command: str) -> Run:
 
 
 def segment(path: Path, side: int, output: Path, memory: float) -> Run:
-    layout = ("--raw-shape", f"{side},{side},{side}", "--raw-dtype", "uint16")
-    limits = ("--memory", str(memory), "--json", "--overwrite", "-o", str(output))
+    options = f"-c 3 --raw-shape {side},{side},{side} --raw-dtype uint16 --memory {memory} --json"
     command = str(Path(sys.executable).with_name("fuzzyseg"))
-    return run(command, "segment", str(path), "-c", "3", *layout, *limits)
+    return run(command, "segment", str(path), "-o", str(output), *options.split())
 
 
 def accuracy(labels: zarr.Array, side: int) -> float:
@@ -98,14 +97,18 @@ def accuracy(labels: zarr.Array, side: int) -> float:
 def row(name: str, side: int, measured: Run) -> list[str]:
     count = side**3
     return [
-        *(f"{side}³", name, f"{measured.wall:.1f}", f"{measured.wall / count * 1e9:.1f}"),
-        *(f"{measured.cpu / count * 1e9:.1f}", f"{measured.peak / 1e9:.2f}"),
+        f"{side}³",
+        name,
+        f"{measured.wall:.1f}",
+        f"{measured.wall / count * 1e9:.0f}",
+        f"{measured.cpu / count * 1e9:.0f}",
+        f"{measured.peak / 1e9:.2f}",
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[640, 896, 1280])
+    parser.add_argument("--sides", type=int, nargs="+", default=[512, 768, 1280])
     parser.add_argument("--memory", type=float, default=2, help="the budget in GB")
     parser.add_argument("--scratch", type=Path, help="where the files go for a while")
     options = parser.parse_args()
@@ -114,6 +117,7 @@ def main() -> None:
         path, chunked, whole = (Path(name, part) for part in ("v.raw", "chunked", "whole"))
         write_volume(path, 96)
         segment(path, 96, chunked, 1e-3)  # Compiles the kernels.
+        shutil.rmtree(chunked)
         for side in options.sides:
             write_volume(path, side)
             streamed = segment(path, side, chunked, options.memory)
