@@ -18,6 +18,7 @@ _BINS, _START_BINS = 2048, 128
 _START_POINTS = 2048
 _STRAY_SHARE = 0.02
 _REACH = 1.5
+_MANY_CLASSES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +75,16 @@ class Cloud:
         """Fit as many of the wanted classes as stand out from the noise."""
         if not isinstance(options.init, str):
             return fit(_as_rows(self.values), options)
-        most = 1 if self.is_blank else count_distinct(self.values, options.n_classes)
-        for count in range(most, 1, -1):
+        count = 1 if self.is_blank else count_distinct(self.values, options.n_classes)
+        while count > 1:
             solution = self.fit_exactly(replace(options, n_classes=count))
-            if not self._splits_noise(solution.centres):
+            # Among many classes, dropping the spare ones is as good as a new fit, and far quicker.
+            while (spare := self._spare(solution.centres)) and count - len(spare) >= _MANY_CLASSES:
+                start, count = np.delete(solution.centres, spare, axis=0), count - len(spare)
+                solution = _solve(_as_rows(near_centres(self.values, start)), start, options)
+            if not spare:
                 return solution
+            count -= 1
         return _solve(_as_rows(self.values), np.array([self.values.mean(axis=1)], float), options)
 
     def fit_exactly(self, options: FitOptions) -> Solution:
@@ -97,7 +103,7 @@ class Cloud:
         depths = valleys(tame.values, tame_labels, centres, self.resolution)
         in_bulk = (np.abs(centres.T - self.bulk.mean(axis=0)) <= 1.1 * margin).all(axis=0)
         parted = np.greater(depths, CLEAR) & in_bulk[np.transpose(links(centres))].all(axis=0)
-        if (self.is_busy or parted.any()) and not tame._splits_noise(centres):
+        if (self.is_busy or parted.any()) and not tame._spare(centres):
             labels = tame_labels
         if len(np.unique(labels)) < options.n_classes:
             return solution
@@ -106,15 +112,20 @@ class Cloud:
         )
         return _solve(_as_rows(near_centres(self.values, start)), start.astype(float), options)
 
-    def _splits_noise(self, centres: Array) -> bool:
-        """Whether two classes are no further apart than noise would put them, with no valley."""
-        first, second = centres[np.transpose(links(centres))]
+    def _spare(self, centres: Array) -> list[int]:
+        """Return one class of each pair with no valley, and no wider a gap than noise makes."""
+        pairs = np.transpose(links(centres))
+        first, second = centres[pairs]
         sigma = self.noise.at((first + second)[:, 0] / 2)
         close = np.linalg.norm(first - second, axis=1) <= sigma * max(0.9, 3 * self.noise_left)
         if not close.any():
-            return False
+            return []
         depths = valleys(self.values, self.labels(centres), centres, self.resolution)
-        return bool((close & (np.array(depths) < CLEAR)).any())
+        spare: list[int] = []
+        for kept, other in pairs.T[close & (np.array(depths) < CLEAR)].tolist():
+            if kept not in spare:  # Every other one of a chain stays.
+                spare.append(other)
+        return spare
 
 
 def near_centres(values: Array, centres: Array) -> Array:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.auto.separation import nearest_gaps
+from fuzzyseg.engine.jit import kernel
 from fuzzyseg.engine.rows import Rows, label_type, single
+from fuzzyseg.engine.threads import split_range
 
 # A relabelled pixel is placed this far along the way to the next centre, so it reads as unsure.
 _DOUBT = 0.4
 _MOST_COMPARISONS = 16
+_BLOCK, _GRAIN = 2048, 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +56,17 @@ class Partition:
         """
         if self.thresholds is None:
             return values.copy()
-        centres = single(self.centres[:, 0])
-        bent = np.clip(values, centres[0], centres[-1])
-        lifted = np.zeros_like(bent)
-        for (low, high), threshold in zip(pairwise(centres), single(self.thresholds), strict=True):
-            lift = (low + high) / 2 - threshold
-            if abs(lift) > 1e-6 * (high - low):
-                tent = np.minimum(
-                    (bent - low) * (1 / (threshold - low)), (high - bent) * (1 / (high - threshold))
-                )
-                lifted += lift * np.maximum(tent, 0, out=tent)
-        return np.add(bent, lifted, out=bent)
+        if not len(self.thresholds):
+            return np.full_like(values, self.centres[0, 0])
+        centres = self.centres[:, 0]
+        knots, bent_knots = (
+            np.insert(centres, range(1, len(centres)), between)
+            for between in (self.thresholds, (centres[1:] + centres[:-1]) / 2)
+        )
+        pieces = single(np.array([knots[:-1], knots[1:], np.diff(bent_knots) / np.diff(knots)]).T)
+        line, out = np.ascontiguousarray(values[0]), np.empty(values.shape, np.float32)
+        split_range(lambda a, b: _follow(pieces, line[a:b], out[0, a:b]), len(line), _GRAIN)
+        return out
 
     def handicaps(self) -> Array:
         """Return what to add to each squared distance so that the least obeys the thresholds."""
@@ -83,7 +85,17 @@ class Partition:
             values[:, moved] = centres + away * room / np.maximum(
                 np.linalg.norm(away, axis=0), room
             )
-        used = Rows(values).memberships(self.centres, m)
-        return (
-            used if len(used) == self.total else np.pad(used, ((0, self.total - len(used)), (0, 0)))
-        )
+        return Rows(values).memberships(self.centres, m, spare=self.total - len(self.centres))
+
+
+@kernel
+def _follow(pieces: Array, values: Array, out: Array) -> None:
+    """Map values along a broken line, level at both ends. `pieces` are (start, end, slope)."""
+    for first in range(0, len(values), _BLOCK):
+        block, bent = values[first : first + _BLOCK], out[first : first + _BLOCK]
+        for i in range(len(block)):
+            bent[i] = pieces[0, 0]
+        for n in range(len(pieces)):
+            start, end, slope = pieces[n, 0], pieces[n, 1], pieces[n, 2]
+            for i in range(len(block)):
+                bent[i] += slope * (min(max(block[i], start), end) - start)

@@ -85,9 +85,10 @@ class Rows:
         self.over_chunks(run, len(now))
         return np.asarray(out[0])
 
-    def memberships(self, centres: Array, m: float) -> Array:
-        """Return the memberships, (c, n) float32."""
-        out = np.empty((len(centres), len(self)), np.float32)
+    def memberships(self, centres: Array, m: float, spare: int = 0) -> Array:
+        """Return the memberships, (c, n) float32, and then `spare` rows of 0 for empty classes."""
+        whole = np.empty((len(centres) + spare, len(self)), np.float32)
+        out, whole[len(centres) :] = whole[: len(centres)], 0
         given = (self.values, self.offsets[None], single(centres), np.float32(m))
 
         def run(first: int, last: int) -> None:
@@ -95,7 +96,7 @@ class Rows:
             kernels.write_memberships(*given, first, last, x, cost, share, out)
 
         self.over_chunks(run, len(centres))
-        return out
+        return whole
 
     def sum_chunks(self, sweep: Callable[..., bool], shape: tuple[int, ...], *given: Any) -> Sums:
         """Run a kernel shaped like `kernels.sweep_chunks`, with `given` after the weights.

@@ -28,14 +28,14 @@ def plain_vote(labels, values, rule, spacing):
     return out
 
 
-@given(st.sampled_from([(9, 11), (5, 6, 7)]), st.integers(1, 2), st.integers(1, 3), st.integers(0))
+@given(st.sampled_from([(9, 13), (5, 6, 7)]), st.integers(1, 2), st.integers(1, 3), st.integers(0))
 def test_the_votes_follow_their_equation(shape, channels, passes, seed):
-    rng = np.random.default_rng(seed)
+    rng, radius = np.random.default_rng(seed), 1 + seed % 3
     values = rng.normal(size=(channels, *shape)).astype(np.float32)
     raw = Tiles.of_block(values, None, (0,) * len(shape), rng.uniform(1, 2, len(shape)).tolist())
     labels = expected = rng.integers(0, 4, raw.shape, np.uint8)
     centres, handicaps, variances = rng.normal(size=(3, channels)), *rng.uniform(0.3, 1, (2, 3))
-    rule = EdgeRule(centres, handicaps, variances, False, passes, 2, pull=5.0, ceiling=3.0)
+    rule = EdgeRule(centres, handicaps, variances, False, passes, radius, pull=5.0, ceiling=3.0)
     for _ in range(passes):
         expected = plain_vote(expected, raw.values, rule, raw.spacing)
     np.testing.assert_array_equal(rule.voted(labels, raw), expected)

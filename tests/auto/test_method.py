@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fuzzyseg import segment
+from fuzzyseg import metrics, segment
 from scenes import blobs, dice, paint
 
 TRUTH = blobs([0.5, 0.3, 0.2])
@@ -142,3 +142,11 @@ def test_labels_of_a_shaded_volume_take_under_32_bytes_per_voxel():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 32 * image.size
+
+
+def test_of_many_classes_only_those_that_noise_does_not_explain_are_used():
+    truth = blobs([0.1] * 10)
+    colours = np.random.default_rng(0).uniform(0, 200, (10, 5))
+    result = segment(paint(truth, colours, noise=2), 24, channel_axis=-1)
+    assert result.choices["classes_found"] == 10
+    assert metrics.accuracy(result.labels, truth, match=True) > 0.999
