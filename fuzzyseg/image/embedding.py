@@ -80,8 +80,8 @@ class Embedding:
     def reduce(self, descriptors: Array) -> Array:
         """Project (d, ...) descriptors on the axes."""
         axes = np.reshape(self.axes, (len(self.axes), len(self.mean)))
-        centred = np.moveaxis(descriptors, 0, -1) - self.mean
-        return np.moveaxis(centred @ axes.T, -1, 0).astype(np.float32)
+        projected = np.tensordot(axes, descriptors, 1)
+        return np.asarray((projected.T - axes @ self.mean).T, np.float32)
 
     def join(self, reduced: Array, plain: Array, places: Array | list[Array]) -> Array:
         """Return all features as float32, from parts that lie on one grid or sample."""

@@ -81,13 +81,18 @@ def cells_of(
 
 def blur(planes: Array, sigmas: Sequence[float] | Array, weights: Array | None = None) -> Array:
     """Return Gaussian means of (k, *spatial) planes that were multiplied by `weights`."""
-    from scipy.ndimage import gaussian_filter
-
-    def smooth(plane: Array) -> Array:
-        return np.asarray(gaussian_filter(plane, sigmas, output=np.float32, truncate=3))
-
-    blurred = np.array(thread_map(smooth, planes))
+    kernels = [cv2.getGaussianKernel(2 * int(3 * sigma + 0.5) + 1, sigma) for sigma in sigmas]
+    blurred = np.array(thread_map(lambda plane: _filtered(plane, kernels), planes))
     if weights is not None:
-        total = smooth(weights)
+        total = _filtered(weights, kernels)
         blurred /= np.where(total > 0, total, 1)
     return blurred
+
+
+def _filtered(grid: Array, kernels: list[Array]) -> Array:
+    """Apply a kernel along each axis, with mirrored borders."""
+    grid = np.asarray(grid, np.float32)
+    if grid.ndim == 2:
+        return cv2.sepFilter2D(grid, -1, kernels[1], kernels[0], borderType=cv2.BORDER_REFLECT)
+    slices = np.array([_filtered(plane, kernels[1:]).ravel() for plane in grid])
+    return _filtered(slices, [kernels[0], np.ones(1)]).reshape(grid.shape)

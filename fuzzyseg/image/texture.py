@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -28,8 +28,8 @@ _MEAN_DOUBT = 0.12
 Direction = tuple[int, ...]
 
 
-def describe_texture(scene: Scene) -> tuple[Array, Array]:
-    """Return (d, *grid) descriptors on a coarser grid, and examples of their noise.
+def describe_texture(scene: Scene, points: tuple[Array, ...]) -> tuple[Array, Array]:
+    """Return (d, *grid) descriptors on a coarser grid, and their noise at n pixels, (d, n).
 
     At each of four octaves they are the |first difference| and |second difference| along each axis
     and diagonal, and three moments of the Laplacian, which tell bright spots from dark ones and
@@ -41,28 +41,32 @@ def describe_texture(scene: Scene) -> tuple[Array, Array]:
     window = _window(scene)
     cells = shrink(values, shape_at(scene, window / _CELLS_PER_SIGMA))
     sigmas = window * min(scene.spacing) / np.array(cells.spacing)
-    strengths = list(_strengths(values, cells.shape))
-    weights = [weight for _, weight in strengths] + [cells.mask] * len(cells.pixels)
-    planes = [plane for plane, _ in strengths] + list(cells.pixels)
+    here = cells_of(points, scene.shape, cells.shape)
+    there = _lagged(here, cells.shape)
+    n_strengths = _OCTAVES * len(list(_responses(len(cells.shape))))
+    described = np.empty((n_strengths + len(cells.pixels), *cells.shape))
+    noise = np.empty((len(described), len(here[0])))
 
-    def averaged(sigmas: Array) -> Array:
-        pairs = zip(planes, weights, strict=True)
-        return np.array(
-            thread_map(lambda pair: blur(pair[0][None], sigmas, pair[1])[0], pairs), float
-        )
+    def average(job: tuple[int, tuple[Array, Array | None]]) -> None:
+        index, (plane, weight) = job
+        described[index] = blur(plane[None], sigmas, weight)[0]
+        # Over a short way, few differences cross a border.
+        near = blur(plane[None], sigmas / _CELLS_PER_SIGMA, weight)[0]
+        noise[index] = near[here] - near[there]
 
-    described = averaged(sigmas)
-    # Over a short way, few differences cross a border. They are scaled to what the window leaves.
-    noise = _differences(averaged(sigmas / _CELLS_PER_SIGMA), cells.mask)
-    noise /= math.sqrt(2 * _CELLS_PER_SIGMA ** len(cells.shape))
-    means = slice(len(strengths), None)
-    centres = cells_of(np.indices(cells.shape, sparse=True), cells.shape, scene.shape)
-    contrast = values_at(values.pixels, centres) - described[means]
-    noise[means] += _MEAN_DOUBT * contrast * (1 if scene.mask is None else scene.mask[centres])
-    units = np.repeat([raw.unit**0.5, raw.unit], [len(strengths), len(cells.pixels)])
-    described = (described.T * units).T
-    described[means] = (described[means].T + raw.offset).T
-    return described, (noise.T * units).T
+    means = ((plane, cells.mask) for plane in cells.pixels)
+    thread_map(average, enumerate(chain(_strengths(values, cells.shape), means)))
+    noise /= math.sqrt(2 * _CELLS_PER_SIGMA ** len(cells.shape))  # What the window leaves of it.
+    if cells.mask is not None:
+        noise *= cells.mask[there]
+    contrast = values_at(values.pixels, points) - values_at(described[n_strengths:], here)
+    noise[n_strengths:] += _MEAN_DOUBT * contrast
+    for part in (described, noise):
+        part[:n_strengths] *= raw.unit**0.5
+        part[n_strengths:] *= raw.unit
+    for plane, offset in zip(described[n_strengths:], raw.offset, strict=True):
+        plane += offset
+    return described, noise
 
 
 def _strengths(values: Scene, grid: tuple[int, ...]) -> Iterator[tuple[Array, Array | None]]:
@@ -93,16 +97,13 @@ def _strengths(values: Scene, grid: tuple[int, ...]) -> Iterator[tuple[Array, Ar
         level = shrink(level, tuple(-(-length // 2) for length in level.shape))
 
 
-def _differences(planes: Array, mask: Array | None) -> Array:
-    """Subtract from each cell one that lies a few cells on, along each axis in turn."""
-    grid = planes.shape[1:]
-    here = np.indices(grid)
-    along = here.sum(axis=0) % len(grid)
-    there = tuple(
+def _lagged(cells: tuple[Array, ...], grid: tuple[int, ...]) -> tuple[Array, ...]:
+    """Return the cells that lie a few steps on, along each axis in turn."""
+    along = np.sum(cells, axis=0) % len(grid)
+    return tuple(
         (length - 1 - np.abs(length - 1 - cell - _LAG_CELLS * (along == axis))) % length
-        for axis, (cell, length) in enumerate(zip(here, grid, strict=True))
+        for axis, (cell, length) in enumerate(zip(cells, grid, strict=True))
     )
-    return np.asarray((planes - planes[:, *there]) * (1 if mask is None else mask[there]))
 
 
 def _window(scene: Scene) -> float:

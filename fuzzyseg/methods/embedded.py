@@ -40,8 +40,8 @@ def embedded(task: Task) -> EmbeddedProblem:
     if settings.bias is True or not isinstance(settings.init, str):
         option = "bias=True" if settings.bias is True else "centres given as init"
         raise InputError(f"texture, deep features and position do not work with {option}; omit it")
-    descriptors, noise, shape = _describe(scene, settings)
     points = scene.sample_points()
+    descriptors, noise, shape = _describe(scene, settings, points)
     pixels, sample = values_at(scene.pixels, points), _sample_at(points, descriptors, noise, scene)
     task, embedding, reduced = _reduce(task, pixels, sample, descriptors)
 
@@ -148,23 +148,24 @@ class _Sorting(Features):
         return plain.order(plain.apply(self.outer._appearance.class_means(centres).T).T)
 
 
-def _describe(scene: Scene, settings: Settings) -> tuple[Array, Array, tuple[int, ...]]:
-    """Return the (d, *grid) descriptors, their noise if known, and the derived image's shape."""
+def _describe(
+    scene: Scene, settings: Settings, points: Points
+) -> tuple[Array, Array, tuple[int, ...]]:
+    """Return (d, *grid) descriptors, their noise at the points, and the derived image's shape."""
     if settings.features == "texture":
-        descriptors, noise = describe_texture(scene)
+        descriptors, noise = describe_texture(scene, points)
         return descriptors, noise, descriptors.shape[1:]
+    unknown = np.empty((0, len(points[0])))
     if settings.features == "deep":
-        descriptors = describe_patches(scene, settings.deep_model)
-        return descriptors, descriptors[:0], working_shape(scene)
-    nothing = np.empty((0,) + (1,) * len(scene.shape))
-    return nothing, nothing, scene.shape
+        return describe_patches(scene, settings.deep_model), unknown, working_shape(scene)
+    return np.empty((0,) + (1,) * len(scene.shape)), unknown, scene.shape
 
 
 def _sample_at(points: Points, descriptors: Array, noise: Array, scene: Scene) -> Described:
     cells = cells_of(points, scene.shape, descriptors.shape[1:])
     lines = zip(places_of(scene.shape, scene.spacing), points, strict=True)
     places = np.array([line.ravel()[index] for line, index in lines])
-    return Described(values_at(descriptors, cells), values_at(noise, cells), places)
+    return Described(values_at(descriptors, cells), noise, places)
 
 
 def _reduce(

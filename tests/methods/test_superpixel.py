@@ -85,7 +85,7 @@ def test_a_few_pixels_are_their_own_regions(shape):
 
 
 def test_too_few_regions_are_named():
-    ramp = np.tile(np.arange(200.0), (100, 1))
+    ramp = np.tile(np.arange(200.0) ** 2, (100, 1))
     with pytest.raises(InputError, match=r"superpixel\(s\), too few for 9 classes"):
         superpixel(ramp, 9)
 
