@@ -12,7 +12,14 @@ import pandas as pd
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.errors import InputError
-from fuzzyseg.tables.numbers import MISSING, is_ambiguous, marks_of, marks_proved, to_numbers
+from fuzzyseg.tables.numbers import (
+    MISSING,
+    is_ambiguous,
+    marks_of,
+    marks_proved,
+    to_numbers,
+    without_symbol,
+)
 from fuzzyseg.tables.reading import Table, listed
 
 MAX_CATEGORIES = 50
@@ -67,7 +74,7 @@ def features_of(table: Table, choice: Choice) -> TableFeatures:
     if choice.truth is not None:
         reasons[table.column(choice.truth)] = "the truth"
     is_data = _data_rows(table.cells)
-    cells = table.cells[is_data]
+    cells = table.cells[is_data].apply(lambda column: without_symbol(column, _sample(column)))
     samples = {name: _sample(cells[name]) for name in cells.columns}
     numeric = {
         name
@@ -120,9 +127,8 @@ def _complete(
     """Fill or leave out the rows with empty cells, and then the columns that do not vary."""
     values, usable, notes = np.column_stack(list(columns.values())), is_data.copy(), []
     if not is_data.all():
-        notes.append(
-            f"Not clustered, as a total or a repeated header: row {_rows(table, ~is_data)}."
-        )
+        rows = _rows(table, ~is_data)
+        notes.append(f"Not clustered, as a total, a footnote or a repeated header: row {rows}.")
     gaps = np.isnan(values)
     kept = ~(gaps.all(axis=1) if fill else gaps.any(axis=1))
     usable[is_data] = kept

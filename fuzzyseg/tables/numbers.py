@@ -15,6 +15,8 @@ MISSING = frozenset(
     for word in ("", "NA", "N/A", "#N/A", "NaN", "null", "None", "<NA>", "-", "–", "—", "?", ".")
     for spelling in (word, word.lower(), word.upper())
 )
+# The range holds Unicode's currency signs, such as € and ₹.
+_SYMBOL = re.compile(r"\s*([%$¢£¥\u20a0-\u20c0])\s*")
 _SPACES = " \u00a0\u202f'’"
 
 
@@ -32,6 +34,19 @@ def marks_of(cell: str) -> str:
     return "".join(mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell))
 
 
+def is_amount(cell: str) -> bool:
+    """Whether a stripped cell is a number, perhaps with a currency or percent sign."""
+    return bool(marks_of(_SYMBOL.sub("", cell, count=1)))
+
+
+def without_symbol(cells: pd.Series, sample: list[str]) -> pd.Series:
+    """Strip the sign from a column of amounts, such as $5 or 12 %, if it has only one kind."""
+    symbols = set(_SYMBOL.findall("".join(sample)))
+    if len(symbols) != 1 or 2 * sum(map(is_amount, sample)) <= len(sample):
+        return cells
+    return cells.str.replace(rf"\s*{re.escape(symbols.pop())}\s*", "", n=1, regex=True)
+
+
 def marks_proved(cells: Iterable[str]) -> dict[str, str]:
     """Return each decimal mark that some cell can only mean, with such a cell."""
     return {marks: cell for cell in cells if len(marks := marks_of(cell)) == 1}
@@ -44,9 +59,8 @@ def is_ambiguous(cell: str) -> bool:
 
 def to_numbers(cells: pd.Series, decimal: str) -> Array:
     """Return float64 values, with NaN for every cell that is not a finite number."""
-    values = np.full(len(cells), np.nan)
-    if decimal == ".":
-        values[:] = pd.to_numeric(cells, errors="coerce")
+    pointed = cells if decimal == "." else cells.str.translate(str.maketrans(",.", ".,"))
+    values = np.array(pd.to_numeric(pointed, errors="coerce"), float)
     rest = np.flatnonzero(np.isnan(values))
     plain = str.maketrans(
         {"−": "-", decimal: "."} | dict.fromkeys(_SPACES + ".,".replace(decimal, ""))

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from fuzzyseg.errors import InputError
-from fuzzyseg.tables.numbers import MISSING, marks_of
+from fuzzyseg.tables.numbers import MISSING, is_amount
 
 # In order of preference, since commas and spaces also occur inside cells.
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": r"\s+"}
@@ -146,7 +146,7 @@ def _usual_width(rows: list[Row]) -> int:
 def _fitness(rows: list[Row]) -> tuple[bool, int, float]:
     """Rank a separator: it splits the rows, leaves the most numbers, and splits them alike."""
     width, rows = _usual_width(rows), [row for row in rows if row]
-    numeric = sum(len(cell) for row in rows for cell in row if marks_of(cell))
+    numeric = sum(len(cell) for row in rows for cell in row if is_amount(cell))
     return width > 1, numeric, sum(len(row) == width for row in rows) / (len(rows) or 1)
 
 
@@ -159,18 +159,17 @@ def _find_header(rows: list[Row]) -> tuple[int, int]:
     numeric = [
         j
         for j in range(width)
-        if 2 * sum(bool(marks_of(row[j])) for row in late)
-        > sum(row[j] not in MISSING for row in late)
+        if 2 * sum(is_amount(row[j]) for row in late) > sum(row[j] not in MISSING for row in late)
     ]
 
     def words(row: Row) -> int:
-        return sum(row[j] not in MISSING and not marks_of(row[j]) for j in numeric)
+        return sum(row[j] not in MISSING and not is_amount(row[j]) for j in numeric)
 
     def is_wide(row: Row) -> bool:
         return 2 * sum(map(bool, row)) > width or (width == 2 and bool(row[1]))
 
     def is_data(row: Row) -> bool:
-        return not words(row) and is_wide(row) and any(marks_of(row[j]) for j in numeric)
+        return not words(row) and is_wide(row) and any(is_amount(row[j]) for j in numeric)
 
     first = next((i for i, row in enumerate(filled) if is_data(row)), len(rows))
     # A title may hold a number, but hardly one in every column.

@@ -18,16 +18,13 @@ def write_table(
     """Write every row. `added` has values for the `usable` ones; the others get empty cells."""
     frame = table.cells.map(safe_cell)
     for name, values in added.items():
-        column = pd.Series(
-            values, frame.index[usable], "Int64" if values.dtype.kind == "i" else float
-        )
-        frame[fresh_name(name, frame.columns)] = column
+        form = "d" if values.dtype.kind == "i" else ".6f"
+        texts = [format(value, form).replace(".", decimal) for value in values.tolist()]
+        frame[fresh_name(name, frame.columns)] = pd.Series(texts, frame.index[usable], object)
     separator = "\t" if path.suffix.lower() == ".tsv" else ";" if table.separator == ";" else ","
     frame.to_csv(
         path,
         sep=separator,
-        decimal=decimal,
-        float_format="%.6f",
         index=False,
         header=[str(safe_cell(name)) for name in frame.columns],
         lineterminator="\r\n",

@@ -69,3 +69,22 @@ def test_rows_with_empty_cells_are_named_or_filled(load):
     assert skipped.usable.tolist() == [True, False, False, True]
     assert "empty cells in a, b: row 3, 4." in skipped.notes[0]
     assert filled.values.tolist() == [[1, 2], [5, 3], [5, 4], [9, 7]]
+
+
+def test_a_column_of_one_currency_or_of_percentages_is_numbers(load):
+    frame = pd.DataFrame(
+        {
+            "count": [7, 2, 40, 9],
+            "price": ["$1,200.50", "-$3.25", "$7.00", "$0.10"],
+            "cost": ["12,5 €", "3 €", "1.000,25 €", "8 €"],
+            "share": ["12%", "7.5 %", "0%", "100%"],
+            "mixed": ["$1", "£2", "$3", "£4"],
+        }
+    )
+    features = load(frame, drop=["1", "count"])
+    assert features.values.T.tolist() == [
+        [1200.5, -3.25, 7, 0.1],
+        [12.5, 3, 1000.25, 8],
+        [12, 7.5, 0, 100],
+    ]
+    assert features.left_out["mixed"] == "free text"

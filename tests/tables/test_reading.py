@@ -111,3 +111,8 @@ def test_options_settle_what_the_file_leaves_open(load):
 def test_a_table_that_cannot_be_trusted_is_refused_with_the_cause(load, content, cause):
     with pytest.raises(InputError, match=cause):
         load(content)
+
+
+def test_a_first_row_of_amounts_is_not_a_header(tmp_path):
+    (tmp_path / "t.csv").write_text("$1.50,4%,a\n$2,7%,b\n$9,50%,c\n")
+    assert read_table(tmp_path / "t.csv").cells.shape == (3, 3)
