@@ -23,7 +23,7 @@ PIECE_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Store:
-    """C-ordered values: one file from `offset` on, or a folder with a file per block of `grid`."""
+    """The C-ordered blocks of `grid`: in turn in one file from `offset` on, or a file for each."""
 
     path: Path
     grid: Grid
@@ -34,9 +34,13 @@ class Store:
         return self.grid.assemble(box, self._map, self.dtype.newbyteorder("="))
 
     def _map(self, index: Index) -> Array:
-        # Mapped for one read only, so that the pages do not stay in this process.
-        path = self.path if self.offset is not None else _piece(self.path, index)
-        return np.memmap(path, self.dtype, "r", self.offset or 0, extent(self.grid.box(index)))
+        # One block at a time and for one read only, since mapped pages count as memory in use.
+        box = self.grid.box(index)
+        if self.offset is None:
+            return np.memmap(_piece(self.path, index), self.dtype, "r", 0, extent(box))
+        before = int(np.ravel_multi_index([side.start for side in box], self.grid.shape))
+        start = self.offset + before * self.dtype.itemsize
+        return np.memmap(self.path, self.dtype, "r", start, extent(box))
 
 
 class StoredArray(da.Array):
@@ -45,8 +49,8 @@ class StoredArray(da.Array):
     store_on_disk: Store
 
     @classmethod
-    def over(cls, store: Store, grid: Grid) -> StoredArray:
-        plain = from_boxes(store.read, grid, store.dtype.newbyteorder("="))
+    def over(cls, store: Store) -> StoredArray:
+        plain = from_boxes(store.read, store.grid, store.dtype.newbyteorder("="))
         array = cls(plain.dask, plain.name, plain.chunks, meta=plain)
         array.store_on_disk = store
         return array
@@ -82,8 +86,8 @@ def pieces(shape: tuple[int, ...], unit: tuple[int, ...], itemsize: int) -> Grid
 
 def map_file(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], offset: int) -> StoredArray:
     """Return the C-ordered values that lie in a file from `offset` on."""
-    store = Store(path.absolute(), Grid.regular(shape, shape), dtype, offset)
-    return StoredArray.over(store, pieces(shape, (1,) * len(shape), dtype.itemsize))
+    grid = pieces(shape, (1,) * len(shape), dtype.itemsize)
+    return StoredArray.over(Store(path.absolute(), grid, dtype, offset))
 
 
 def spool(array: da.Array, folder: Path) -> StoredArray:
@@ -92,7 +96,7 @@ def spool(array: da.Array, folder: Path) -> StoredArray:
         return array
     store = Store(folder.absolute(), Grid(array.chunks), array.dtype)
     collect(each_block(partial(_write_piece, store), array))
-    return StoredArray.over(store, store.grid)
+    return StoredArray.over(store)
 
 
 def _piece(folder: Path, index: Index) -> Path:

@@ -7,6 +7,7 @@ import zarr
 
 import fuzzyseg
 from fuzzyseg import InputError
+from fuzzyseg.chunked import store
 from fuzzyseg.chunked.readers import read_lazily
 from fuzzyseg.chunked.store import StoredArray
 from fuzzyseg.io.reading import one_source
@@ -130,3 +131,18 @@ def test_a_damaged_zarr_chunk_is_refused(tmp_path):
     (tmp_path / "a.zarr/c/1/0/0").write_bytes(b"cut")
     with pytest.raises(InputError, match="truncated or damaged"):
         fuzzyseg.read(tmp_path / "a.zarr")
+
+
+@pytest.mark.parametrize("piece_bytes", [10, 50, 400], ids=["part of a row", "rows", "slices"])
+def test_a_box_of_a_file_is_read_with_one_piece_mapped_at_a_time(
+    piece_bytes, tmp_path, monkeypatch
+):
+    volume = np.arange(5 * 7 * 11, dtype=">u2").reshape(5, 7, 11)
+    (tmp_path / "a.raw").write_bytes(b"odd" + volume.tobytes())
+    memmap, mapped = np.memmap, []
+    monkeypatch.setattr(store, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(np, "memmap", lambda *given: mapped.append(memmap(*given)) or mapped[-1])
+    on_disk = store.map_file(tmp_path / "a.raw", volume.shape, volume.dtype, 3).store_on_disk
+    box = np.s_[1:5, 1:6, 3:11]
+    assert np.array_equal(on_disk.read(box), volume[box])
+    assert max(piece.nbytes for piece in mapped) <= piece_bytes
