@@ -143,6 +143,24 @@ def fuzziness(tables: Tables) -> None:
     )
 
 
+def deep(_: Tables) -> None:
+    X, truth = datasets.load_digits(return_X_y=True)
+    estimators = {
+        "DeepFuzzyCMeans": cluster.DeepFuzzyCMeans(10),
+        "FuzzyCMeans, m = 2": cluster.FuzzyCMeans(10),
+        "FuzzyCMeans, m auto": cluster.FuzzyCMeans(10, m="auto"),
+        "k-means": KMeans(10, n_init=10),
+    }
+
+    def rows() -> Iterator[list[str]]:
+        for name, estimator in estimators.items():
+            seeded = (estimator.set_params(random_state=seed) for seed in range(10))
+            scores = [accuracy(model.fit_predict(X), truth) for model in seeded]
+            yield [name, f"{np.mean(scores):.3f}", f"{min(scores):.3f}"]
+
+    print_table(["digits, 10 seeds", "mean accuracy", "worst"], rows())
+
+
 def per_iteration(run: Callable[[int], object], few: int, many: int, repeats: int = 3) -> float:
     """Time two runs that differ only in their length, which leaves out the set-up."""
     return (best_time(partial(run, many), repeats) - best_time(partial(run, few), repeats)) / (
@@ -246,7 +264,7 @@ def variants(_: Tables) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (reference, peers, fuzziness, iterations, fits, medoids, variants)
+    for part in (reference, peers, fuzziness, deep, iterations, fits, medoids, variants)
 }
 
 

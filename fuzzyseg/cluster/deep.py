@@ -21,6 +21,8 @@ from fuzzyseg.image.deep import import_extra, torch_threads
 _TRAINING_ROWS, _BATCH = 8192, 256
 _LEARNING_RATE, _INPUT_NOISE = 3e-3, 0.3
 _STEPS_PER_UPDATE = 50
+# The weight of keeping neighbours' codes together, and the squared gap that counts as together.
+_KINSHIP, _CLOSE = 0.3, 0.02
 # The first centres are found at this fuzziness, at which they cannot fall onto each other.
 _CRISP = 1.2
 
@@ -28,11 +30,11 @@ _CRISP = 1.2
 class DeepFuzzyCMeans(CentreClusterer):
     """FCM on the codes of an autoencoder that learns to make the clusters compact.
 
-    The loss is the error in rebuilding a near neighbour of each sample from its code z, plus
-    `strength` · Σ u^m |z − v|² / Σ u^m. Codes have a total variance of 1, so shrinking them gains
-    nothing. The first half of the steps trains on the first term alone. Fitting needs the `deep`
-    extra, and predicting does not. `cluster_centers_` are the samples' means weighted by u^m, and
-    the rest is as in `FuzzyCMeans`.
+    Each sample's code z must rebuild a near neighbour, and lie nearer to that neighbour's code
+    than to others. In the second half of the steps, `strength` · Σ u^m |z − v|² / Σ u^m joins the
+    loss. Codes have a total variance of 1, so shrinking them gains nothing. Fitting needs the
+    `deep` extra, and predicting does not. `cluster_centers_` are the samples' means weighted by
+    u^m, and the rest is as in `FuzzyCMeans`.
 
     Parameters
     ----------
@@ -141,6 +143,7 @@ class _Training:
                 wanted = self.nearest[batch, rng.integers(self.nearest.shape[1], size=_BATCH)]
                 rebuilt = _forward(self.decoder, codes * codes.shape[1] ** 0.5)
                 loss = (rebuilt - self.samples[wanted]).square().mean()
+                loss = loss + _KINSHIP * _estrangement(codes, self._codes(self.samples[wanted]))
                 if centres is not None:
                     costs = (codes[:, None] - self._tensor(centres)).square().sum(dim=2)
                     loss = loss + strength * (pull[batch] * costs).sum() / pull[batch].sum()
@@ -190,6 +193,18 @@ def _forward(layers: list[tuple[Any, Any]], values: Any) -> Any:
     for depth, (weights, bias) in enumerate(layers):
         values = bias.addmm(values.relu() if depth else values, weights.T)
     return values
+
+
+def _estrangement(codes: Any, partners: Any) -> Any:
+    """The contrastive loss of picking each code's own partner, under t-SNE's heavy-tailed kernel.
+
+    It opens gaps between groups, which rebuilding alone leaves to chance.
+    """
+    gaps = (
+        codes.square().sum(dim=1)[:, None] + partners.square().sum(dim=1) - 2 * codes @ partners.T
+    )
+    ties = 1 / (_CLOSE + gaps.clamp(min=0))
+    return (ties.sum(dim=1) / ties.diagonal()).log().mean()
 
 
 def _moments(codes: Any) -> tuple[Any, Any]:

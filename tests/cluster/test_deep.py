@@ -13,11 +13,12 @@ from fuzzyseg.metrics import accuracy
 
 @pytest.mark.model
 @pytest.mark.filterwarnings("ignore::fuzzyseg.cluster.CollapseWarning")
-def test_it_beats_plain_fcm_on_digits_at_any_fuzziness():
+@pytest.mark.parametrize("seed", range(3))
+def test_it_beats_plain_fcm_on_digits_at_any_fuzziness(seed):
     X, y = load_digits(return_X_y=True)
     plain = [accuracy(FuzzyCMeans(10, m=m).fit_predict(X), y, match=True) for m in (1.1, 1.3, 2)]
-    fitted = DeepFuzzyCMeans(10).fit(X)
-    assert accuracy(fitted.labels_, y, match=True) > max(plain) + 0.01
+    fitted = DeepFuzzyCMeans(10, random_state=seed).fit(X)
+    assert accuracy(fitted.labels_, y, match=True) > max(plain) + 0.03
     assert fitted.cluster_centers_.shape == (10, 64)
 
 
@@ -44,5 +45,5 @@ def test_it_passes_the_estimator_checks():
 
 def test_fitting_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"fuzzyseg\[deep\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[deep\]"):
         DeepFuzzyCMeans().fit(load_iris().data)
