@@ -114,7 +114,8 @@ def scatter(X: Any, memberships: Any, centers: Any = None, *, ax: Axes | None = 
         color="black",
         edgecolors="white",
     )
-    ax.legend(*dots.legend_elements(num=list(range(count))), title="cluster")
+    handles, names = dots.legend_elements(num=list(range(count)))
+    ax.legend(handles, names, title="cluster", loc="upper left", bbox_to_anchor=(1, 1))
     ax.set(xlabel=titles[0], ylabel=titles[1])
     return figure
 
@@ -183,6 +184,8 @@ def _by_sample(memberships: Any) -> Array:
 
 def _draw_search(ax: Axes, found: SearchResult, index: str) -> None:
     """Plot against the cluster count, or against m if only that was varied."""
+    from fuzzyseg.cluster.indices import title
+
     if index not in found.table[0]:
         raise InputError(f"{index!r} is not one of {', '.join(found.table[0])}")
     counts = {row["n_clusters"] for row in found.table}
@@ -198,6 +201,6 @@ def _draw_search(ax: Axes, found: SearchResult, index: str) -> None:
         ax.legend()
     ax.axvline(found.best_params[along], color="gray", linestyle=":")
     ax.xaxis.set_major_locator(MaxNLocator(integer=along != "m"))
-    ax.set(xlabel="m" if along == "m" else "clusters", ylabel=index.replace("_", " "))
+    ax.set(xlabel=title(along), ylabel=title(index))
     if index == "xie_beni":
         ax.set_yscale("log")

@@ -15,15 +15,6 @@ if TYPE_CHECKING:
     from fuzzyseg.tables.reading import Table
 
 _MOST_COLUMNS_SHOWN = 40
-_TITLES = {
-    "xie_beni": "Xie-Beni",
-    "within_sse": "within-cluster SSE",
-    "f1": "F1",
-    "nmi": "NMI",
-    "rand": "Rand",
-    "adjusted_rand": "adjusted Rand",
-    "n_clusters": "clusters",
-}
 
 
 def _or_auto(kind: click.ParamType) -> Callable[..., Any]:
@@ -174,6 +165,7 @@ def _names(values: tuple[str, ...], table: Table) -> list[str]:
 
 
 def _print_report(path: Path, report: dict[str, Any]) -> None:
+    from fuzzyseg.cluster.indices import title
     from fuzzyseg.tables.reading import listed
 
     columns, counts = report["columns"], report["counts"]
@@ -193,7 +185,7 @@ def _print_report(path: Path, report: dict[str, Any]) -> None:
     if report["search"]:
         shown = ("n_clusters", "silhouette", "xie_beni", "partition_coefficient")
         _print_table(
-            [_title(name) for name in shown],
+            [title(name) for name in shown],
             [[_figure(row[name]) for name in shown] for row in report["search"]],
         )
     centres = zip(columns[:_MOST_COLUMNS_SHOWN], zip(*report["centers"], strict=True), strict=False)
@@ -207,17 +199,13 @@ def _print_report(path: Path, report: dict[str, Any]) -> None:
     for heading in ("validity", "agreement"):
         if scores := report[heading]:
             _print_table(
-                [heading, ""], [[_title(name), _figure(score)] for name, score in scores.items()]
+                [heading, ""], [[title(name), _figure(score)] for name, score in scores.items()]
             )
 
 
 def _print_table(header: list[str], rows: list[list[str]]) -> None:
     terminal.say()
     terminal.print_table(header, rows)
-
-
-def _title(name: str) -> str:
-    return _TITLES.get(name, name.replace("_", " "))
 
 
 def _figure(value: float | None) -> str:

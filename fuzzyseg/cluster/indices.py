@@ -23,7 +23,21 @@ DIRECTIONS = {
     "within_sse": -1,
     "mean_top_membership": 1,
 }
+_TITLES = {
+    "xie_beni": "Xie-Beni",
+    "within_sse": "within-cluster SSE",
+    "f1": "F1",
+    "nmi": "NMI",
+    "rand": "Rand",
+    "adjusted_rand": "adjusted Rand",
+    "n_clusters": "clusters",
+}
 _BLOCK = 1 << 14
+
+
+def title(name: str) -> str:
+    """Return the name of an index, or of a column of a search, as it is printed."""
+    return _TITLES.get(name, name.replace("_", " "))
 
 
 def partition_coefficient(memberships: Any) -> float:
