@@ -31,6 +31,8 @@ class Cloud:
         The noise before smoothing, and the share of it that these values still have.
     is_busy, is_blank
         Whether the image has structure nearly everywhere, or nowhere.
+    backdrop
+        The value of one more, darkest class, which these values leave out.
     """
 
     values: Array
@@ -38,6 +40,7 @@ class Cloud:
     noise_left: float
     is_busy: bool = False
     is_blank: bool = False
+    backdrop: float | None = None
 
     @cached_property
     def bulk(self) -> Array:
@@ -117,7 +120,9 @@ class Cloud:
         pairs = np.transpose(links(centres))
         first, second = centres[pairs]
         sigma = self.noise.at((first + second)[:, 0] / 2)
-        close = np.linalg.norm(first - second, axis=1) <= sigma * max(0.9, 3 * self.noise_left)
+        # FCM parts raw noise by 1.6 sigma. What smoothing leaves of it is less well known.
+        widest = sigma * np.clip(3 * self.noise_left, 0.9, 1.75)
+        close = np.linalg.norm(first - second, axis=1) <= widest
         if not close.any():
             return []
         depths = valleys(self.values, self.labels(centres), centres, self.resolution)

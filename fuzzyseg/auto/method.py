@@ -28,6 +28,8 @@ from fuzzyseg.methods.problem import Assignment, Problem, Task
 _POOLED_POINTS = 1 << 17
 # Noise alone does not put a pixel this many sigmas from every centre.
 _UNEXPLAINED = 7
+# The backdrop has no spread, so it claims little of the way to the next class.
+_BACKDROP_THRESHOLD = 0.2
 
 
 def auto(task: Task) -> AutoProblem:
@@ -59,10 +61,13 @@ class AutoProblem(Problem):
         points = Points.pick(chosen, raw, smooth, every=also is not None)
         cloud = points.cloud
         steps = chosen.steps() | {"noise_left": cloud.noise_left, "fine_structure": cloud.is_busy}
-        rows = Rows(chosen.widen(points.values if cloud.is_busy else cloud.values))
+        values = points.values if cloud.is_busy else cloud.values
+        if chosen.backdrop is not None:  # Other images of a shared fit may lack one.
+            values = np.insert(values, slice(None, None, 4), chosen.backdrop, axis=1)
+        rows = Rows(chosen.widen(values))
         layout = Layout(scene.shape, scene.mask)
         is_whole = len(raw.origins) == 1 and math.prod(raw.shape) >= scene.n_included
-        whole = [raw, smooth] if is_whole else []
+        whole = [raw, smooth] if is_whole and chosen.backdrop is None else []
         return cls(task, rows, layout, steps, restoration=chosen, points=points, smoothed=whole)
 
     def fit(self) -> Solution:
@@ -87,7 +92,11 @@ class AutoProblem(Problem):
             for name in ("noise", "noise_left", "fine_structure")
         )
         noise = Noise(sigma * pool.task.features.scale[channels[0]])
-        cloud = Cloud(values[channels], noise, left, busy > 0.5)
+        backdrop = None
+        if all(one["backdrop"] for one in steps):
+            backdrop = float(values.min())
+            values = values.compress(values[0] > backdrop + 1e-3 * np.ptp(values), axis=1)
+        cloud = Cloud(values[channels], noise, left, busy > 0.5, backdrop=backdrop)
         solution = _fit_classes(pool, cloud, cloud.values, channels, values.mean(1, dtype=float))
         _note_empty_classes(pool, len(solution.centres))
         return solution
@@ -144,6 +153,8 @@ def _fit_classes(
         task, record = with_count(task, cloud)
         problem.steps |= record
     options = replace(problem, task=task).fit_options()
+    total = options.n_classes
+    options = replace(options, n_classes=total - (cloud.backdrop is not None))
     if not isinstance(options.init, str):
         options = replace(options, init=options.init[:, channels])
     solution = cloud.fit(options)
@@ -159,12 +170,15 @@ def _fit_classes(
         if thresholds and not cloud.is_plain(line[:, None]):
             line[:], placed = place_thresholds(every_value[0], line.copy())
             thresholds = ((placed - line[:-1]) / np.diff(line)).round(4).clip(0.01, 0.99).tolist()
+    if cloud.backdrop is not None:
+        centres = np.insert(centres, 0, cloud.backdrop, axis=0)
+        thresholds = None if thresholds is None else [_BACKDROP_THRESHOLD, *thresholds]
     problem.steps |= {
         "channels": [j + 1 for j in channels],
         "classes_found": len(centres),
         "thresholds": thresholds,
     }
-    spare = ((0, options.n_classes - len(centres)), (0, 0))
+    spare = ((0, total - len(centres)), (0, 0))
     return replace(solution, centres=np.pad(centres, spare, mode="edge"))
 
 

@@ -54,7 +54,7 @@ class Points:
         is_pure = _is_pure(values, after, before, chosen, left)
         share = float(is_pure.mean())
         pure = values.compress(is_pure, axis=1) if share > 0.1 else values
-        cloud = Cloud(pure, chosen.noise, left, share < 1 - _BUSY, chosen.is_blank)
+        cloud = Cloud(pure, chosen.noise, left, share < 1 - _BUSY, chosen.is_blank, chosen.backdrop)
         return cls(values, around[:, -1], ahead, is_pure, cloud)
 
 

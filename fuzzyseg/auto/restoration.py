@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.auto.backdrop import find_backdrop, without_backdrop
 from fuzzyseg.auto.separation import has_modes
 from fuzzyseg.auto.shading import Shading
 from fuzzyseg.image import denoise
@@ -43,6 +44,8 @@ class Restoration:
         The share of impulses, and how far a sound pixel strays in each channel of the input.
     channels, means
         The channels that show anything, and the mean of every channel.
+    backdrop
+        The value of the black around a cut-out subject, if the measurements leave that out.
     levels
         How many levels of smoothing to apply.
     is_blank
@@ -56,6 +59,7 @@ class Restoration:
     tolerances: tuple[float, ...] = ()
     channels: tuple[int, ...] = ()
     means: tuple[float, ...] = ()
+    backdrop: float | None = None
     noise: Noise = Noise()  # noqa: RUF009 (frozen)
     levels: int = 0
     shading: Shading | None = None
@@ -119,6 +123,7 @@ class Restoration:
         scale = self.features.scale[self.channels[0]]
         return {
             "channels": [j + 1 for j in self.channels],
+            "backdrop": self.backdrop is not None,
             "noise": self.noise.sigma / scale,
             "noise_grain": round(self.noise.grain, 2),
             "noise_grows": self.noise.growth is not None,
@@ -146,17 +151,23 @@ def choose_restoration(
     raw = chosen.prepare(pixels, mask, origins, scene.spacing)
     chosen = _with_channels(chosen, raw)
     chosen = replace(chosen, channels=channels or chosen.channels)
-    smooth = raw = _only(raw, chosen.channels)
-    sample = raw.spots(4096)
+    raw = _only(raw, chosen.channels)
+    # With two classes, or given centres, the subject has no classes of its own to find.
+    may_set_aside = settings.n_classes != 2 and isinstance(settings.init, str)
+    if may_set_aside and (black := find_backdrop(raw, features)) is not None:
+        chosen, raw = replace(chosen, backdrop=black), without_backdrop(raw, black)
+    smooth, sample = raw, raw.spots(4096)
     chosen = _with_noise(chosen, raw, sample)
     least = settings.radius.bit_length()
     while strength and _wants_smoothing(chosen, smooth, sample, least):
         smooth = denoise.smooth(smooth, chosen.tolerated, chosen.levels)
         chosen = replace(chosen, levels=chosen.levels + 1)
     if bias is True or (bias == "auto" and not scene.is_calibrated and not chosen.is_blank):
-        is_scan = scene.mask is not None or smooth.shape[0] > 1
+        is_cut_out = chosen.backdrop is not None
+        is_scan = is_cut_out or scene.mask is not None or smooth.shape[0] > 1
+        kinds = ("gain",) if is_cut_out else ("gain", "offset")  # Black must stay black.
         sigma, force = chosen.noise.sigma, bias is True
-        shading = Shading.fit(smooth, features, chosen.channels, sigma, force, is_scan)
+        shading = Shading.fit(smooth, features, chosen.channels, sigma, kinds, force, is_scan)
         chosen = replace(chosen, shading=shading)
     return chosen, raw, smooth
 
@@ -209,7 +220,8 @@ def _wants_smoothing(chosen: Restoration, tiles: Tiles, sample: Array, least: in
     if level < least:
         return noise.sigma > 0 or noise.growth is not None
     values = tiles.flat[:, sample]
-    left = noise.at(values[0]).mean() * denoise.noise_left(noise.grain, tiles.spacing, level)
+    share_left = denoise.noise_left(noise.grain, tiles.spacing, level)
+    left = noise.at(values[0]).mean() * share_left
     contrast = math.sqrt(values.var(axis=1, dtype=float).sum())
     if level >= _MOST_LEVELS or contrast > _ENOUGH_CONTRAST * left:
         return False
@@ -219,4 +231,6 @@ def _wants_smoothing(chosen: Restoration, tiles: Tiles, sample: Array, least: in
     places = tiles.spots(2048, after=lag * (np.arange(3) == axes[0]))
     steps = np.abs(tiles.flat[:, places + step] - tiles.flat[:, places]).max(axis=0)
     steps = steps[np.isfinite(steps)]
-    return len(steps) > 0 and bool(quantiles(steps, 0.5)[0] < 2.0 * left)
+    # While most of the noise is left, edges hardly stop the smoothing, so it must be flatter.
+    limit = np.interp(share_left, (0.55, 0.75), (2.0, 1.4))
+    return len(steps) > 0 and bool(quantiles(steps, 0.5)[0] < limit * left)

@@ -38,6 +38,7 @@ class Shading:
         features: Features,
         channels: tuple[int, ...],
         noise: float,
+        kinds: tuple[str, ...],
         force: bool,
         is_scan: bool,
     ) -> Shading | None:
@@ -46,7 +47,7 @@ class Shading:
         positions = tiles.positions(places)
 
         def fit(signal: Array) -> Field | None:
-            return fit_field(signal, positions, noise, force, is_scan)
+            return fit_field(signal, positions, noise, kinds, force, is_scan)
 
         is_lab = features.kind == "lab"
         every_black = _LAB_BLACK if is_lab else -np.multiply(features.offset, features.scale)

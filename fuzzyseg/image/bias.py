@@ -78,9 +78,9 @@ class Field:
 
 
 def fit_field(
-    signal: Array, positions: Array, noise: float, force: bool = False, is_scan: bool = False
+    signal: Array, positions: Array, noise: float, kinds: Sequence[str], force: bool, is_scan: bool
 ) -> Field | None:
-    """Fit the shading of shuffled points whose `signal` is 0 at black.
+    """Fit shading of one of the `kinds` to shuffled points whose `signal` is 0 at black.
 
     Unless forced, return None where the field explains too little for its size, or where nearby
     points do not bear it out. Unless the image `is_scan` of one subject, skies and shadows can
@@ -94,7 +94,7 @@ def fit_field(
     # Wild values would steer a gain by their sheer size.
     signal = np.clip(signal, 2 * low - high, 2 * high - low, dtype=np.float64)
     points = _Points(signal, positions, box, terms, high - low, noise)
-    fits = [_Descent(points, kind) for kind in ("gain", "offset")[low < -0.25 * high :]]
+    fits = [_Descent(points, kind) for kind in (["offset"] if low < -0.25 * high else kinds)]
     # A black background is air around a subject.
     is_scan |= quantiles(signal, 0.25)[0] < 0.1 * high and low > -0.1 * high
     if not force and all(fit.worth() < fit.price(is_scan) / 3 for fit in fits):

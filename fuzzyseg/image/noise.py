@@ -17,6 +17,7 @@ _FLAT_BIAS = 0.9  # The flattest patches of pure noise have this share of its de
 _MAD_TO_SIGMA = 1.4826
 WHITE_GRAIN, _COARSEST_GRAIN = 0.28, 2.0
 _FEWEST_IMPULSES = 0.002
+_HARMLESS_SHARE, _HISTOGRAM_REACH = 0.1, 1 << 12
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,10 @@ def measure_noise(patches: Array) -> Noise:
         grains = np.linspace(WHITE_GRAIN, _COARSEST_GRAIN, 64)
         grain = float(np.interp(mid / near, _seen(2, grains) / _seen(1, grains), grains))
         sigma = float(min(mid / _seen(2, grain), far / _seen(4, grain)))
-        if _is_fine_texture(patches, sigma):
-            sigma, grain = near, WHITE_GRAIN
+        most = near if _is_fine_texture(patches, sigma) else _most_noise(patches[..., noisy], sigma)
+        if most < sigma:
+            sigma = max(most, near)
+            grain = float(np.interp(sigma / near, 1 / _seen(1, grains), grains))
     sigma /= _FLAT_BIAS ** (1 + min(grain, 1) - WHITE_GRAIN)
     local = roughness * sigma / roughness[flat].mean()
     return Noise(sigma, grain, _growth(patches.mean(axis=(0, 1)), local, sigma))
@@ -180,6 +183,28 @@ def _is_fine_texture(patches: Array, sigma: float) -> bool:
     return bool(
         sigma**2 > 0.45 * squares.mean() and np.mean(squares**2) < 2.2 * squares.mean() ** 2
     )
+
+
+def _most_noise(values: Array, sigma: float) -> float:
+    """Bound a large sigma by the half-width of the histogram's top peak, on its steeper side.
+
+    Fine, smooth structure passes for coarse noise, but only noise blurs the histogram too.
+    """
+    harmless = _HARMLESS_SHARE * float(values.std())
+    if sigma <= harmless:
+        return sigma
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 4:
+        return sigma
+    step = max(sigma / 6, np.diff(levels).min())
+    levels, counts = levels[1:-1], counts[1:-1]  # The ends may be clipped.
+    places = (levels - levels[np.searchsorted(counts.cumsum(), counts.sum() / 2)]) / step
+    kept = np.abs(places) < _HISTOGRAM_REACH
+    bins = np.rint(places[kept] - places[kept][0]).astype(np.intp)
+    density = np.pad(np.convolve(np.bincount(bins, counts[kept]), (1, 2, 1)), 1)
+    peak = int(density.argmax())
+    half = min(np.argmax(side < density[peak] / 2) for side in (density[peak:], density[peak::-1]))
+    return max(float(half * step), harmless)
 
 
 def _growth(brightness: Array, local: Array, sigma: float) -> tuple[float, ...] | None:

@@ -150,3 +150,11 @@ def test_of_many_classes_only_those_that_noise_does_not_explain_are_used():
     result = segment(paint(truth, colours, noise=2), 24, channel_axis=-1)
     assert result.choices["classes_found"] == 10
     assert metrics.accuracy(result.labels, truth, match=True) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fine_smooth_structure_is_not_taken_for_coarse_noise(seed):
+    truth = blobs([0.45, 0.3, 0.25], width=2, seed=seed)
+    result = segment(ndimage.gaussian_filter(paint(truth, (20, 60, 100), 0), 1), 3)
+    assert result.choices["classes_found"] == 3
+    assert (result.labels == truth).mean() > 0.85
