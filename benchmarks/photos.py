@@ -33,7 +33,8 @@ from fuzzyseg.engine.fit import FitOptions, fit
 from fuzzyseg.engine.rows import Rows
 
 CLASS_COUNTS = range(2, 7)
-WALKER_BETAS = (130, 5000, 20000)  # scikit-image's default, and values that suit these cells.
+# scikit-image's default solver and beta, then its direct solver with betas that suit these cells.
+WALKERS = (("cg_j", 130), ("bf", 5000), ("bf", 20000))
 
 
 def by_options(picture: Array, **options: str) -> Iterator[Array]:
@@ -165,9 +166,9 @@ def seeds(folder: Path) -> None:
         picture = np.array(Image.open(path.with_name(path.name.replace("_mask", ""))))
         cases.append((picture, truth, draw_strokes(truth, np.random.default_rng(index))))
     methods = {"seeds": lambda picture, strokes: fuzzyseg.segment(picture, seeds=strokes).labels}
-    for beta in WALKER_BETAS:
-        walk = partial(segmentation.random_walker, beta=beta, channel_axis=-1)
-        methods[f"random_walker, beta = {beta}"] = walk
+    for mode, beta in WALKERS:
+        walk = partial(segmentation.random_walker, beta=beta, mode=mode, channel_axis=-1)
+        methods[f"random_walker, {mode}, beta = {beta}"] = walk
 
     def rows() -> Iterator[list[str]]:
         times: list[float] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -66,7 +67,8 @@ def shrink(scene: Scene, shape: tuple[int, ...]) -> Scene:
 
 def values_at(planes: Array, points: Sequence[Array]) -> Array:
     """Return (k, *spatial) planes at the points, given as indices per axis."""
-    return np.asarray(planes[:, *points])
+    index: tuple[Any, ...] = (slice(None), *points)
+    return np.asarray(planes[index])
 
 
 def cells_of(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 
@@ -14,12 +16,15 @@ from fuzzyseg.engine.rows import Rows, label_type
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.starts import split_widest
 from fuzzyseg.engine.variants.guided import Guide, fit_guided
+from fuzzyseg.engine.variants.starts import centre_gaps
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.features import Features
 from fuzzyseg.image.layout import look_up
+from fuzzyseg.image.neighbours import window_reach
+from fuzzyseg.image.resample import values_at
 from fuzzyseg.image.scene import Scene, spread_indices
 from fuzzyseg.methods import prepare_unseeded
-from fuzzyseg.methods.appearance import Appearance
+from fuzzyseg.methods.appearance import Appearance, Points
 from fuzzyseg.methods.problem import Assignment, Problem, Task
 from fuzzyseg.settings import Settings
 
@@ -42,6 +47,9 @@ _STRENGTH = 4.0
 # A class gets more centres while its strokes' mean membership is below this, and rises by that.
 _SURE, _WORTHWHILE = 0.9, 0.03
 _CENTRE_COUNTS = (2, 4, 8)
+# Neighbours are blended in until the closest classes lie this many times the noise apart.
+_SAFE_GAP = 10
+_ONE_SIGMA = 0.683
 
 
 def seeded(task: Task) -> SeededProblem:
@@ -54,6 +62,8 @@ def seeded(task: Task) -> SeededProblem:
     method = task.steps.get("method", settings.method)
     if method == "auto":
         method = "fcm" if settings.features in ("texture", "deep") else "fcm_s"
+        if method == "fcm_s" and settings.alpha == "auto":
+            settings = replace(settings, alpha=_strength_shown(task))
     if settings.n_classes == "auto" and task.scene.seeds is not None:
         settings = replace(settings, n_classes=max(2, int(task.scene.seeds.max())))
     inner = prepare_unseeded(replace(task, settings=replace(settings, method=method)))
@@ -150,16 +160,39 @@ def _strokes(scene: Scene) -> tuple[Array, Array]:
     return where, scene.seeds.flat[where]
 
 
-def _samples(problem: Problem) -> tuple[Array, Appearance, Appearance]:
-    """Return a sample of each class's strokes, after its labels, and a sample from all over."""
-    scene = problem.task.scene
+def _strength_shown(task: Task) -> float | Literal["auto"]:
+    """Return FCM-S's alpha, from the noise under the strokes and the gap of the closest classes."""
+    scene, (points, labels) = task.scene, _sampled_strokes(task.scene)
+    if len(classes := np.unique(labels)) < 2:
+        return "auto"
+    beside = (*points[:-1], np.abs(points[-1] - 1) % scene.shape[-1])
+    if scene.mask is not None:
+        beside = tuple(np.where(scene.mask[beside], beside, points))
+    values, next_values = (
+        task.features.apply(values_at(scene.pixels, p)) for p in (points, beside)
+    )
+    steps = np.quantile(np.abs(values - next_values), _ONE_SIGMA, axis=1, method="nearest")
+    noise = math.sqrt(np.square(steps).mean() / 2)
+    gap = centre_gaps(np.array([values[:, labels == k].mean(axis=1) for k in classes])).min()
+    most = math.prod(2 * n + 1 for n in window_reach(task.settings.radius, scene.spacing)) - 1
+    return round(float(np.clip(_SAFE_GAP * noise / gap - 1, 0, most)), 2) if gap else most
+
+
+def _sampled_strokes(scene: Scene) -> tuple[Points, Array]:
+    """Return some points of each class's strokes, and their labels."""
     where, labels = _strokes(scene)
     if len(where) > _PAINTED_SAMPLE:
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         kept = np.concatenate([one[spread_indices(len(one), _PAINTED_SAMPLE)] for one in groups])
         where, labels = where[kept], labels[kept]
-    painted = Appearance.at(problem, np.unravel_index(where, scene.shape))
-    return labels, painted, Appearance.at(problem, scene.sample_points(_FREE_SAMPLE))
+    return np.unravel_index(where, scene.shape), labels
+
+
+def _samples(problem: Problem) -> tuple[Array, Appearance, Appearance]:
+    """Return a sample of each class's strokes, after its labels, and a sample from all over."""
+    points, labels = _sampled_strokes(problem.task.scene)
+    anywhere = problem.task.scene.sample_points(_FREE_SAMPLE)
+    return labels, Appearance.at(problem, points), Appearance.at(problem, anywhere)
 
 
 def _joined(parts: Iterable[Appearance]) -> Appearance:

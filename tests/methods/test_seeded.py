@@ -144,3 +144,11 @@ def test_an_rgba_layer_is_numbered_from_dark_to_bright():
 def test_unusable_seeds_are_refused_with_their_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         segment(paint(TRUTH), **options)
+
+
+def test_smoothing_suits_the_closest_painted_classes_and_spares_a_clean_image():
+    noisy = segment(paint(TRUTH, (100, 120, 900), noise=8), seeds=strokes_on(TRUTH))
+    assert (noisy.labels == TRUTH).mean() > 0.95
+    clean = segment(paint(TRUTH, (100, 120, 900), noise=0), seeds=strokes_on(TRUTH))
+    assert clean.choices["alpha"] == 0
+    np.testing.assert_array_equal(clean.labels, TRUTH)
