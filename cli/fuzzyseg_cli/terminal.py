@@ -31,7 +31,9 @@ def complain(text: object) -> None:
 
 def announce_compiling() -> None:
     """Explain the wait of a first run. Pass this to `fuzzyseg.engine.jit.on_compile`."""
-    notice("Compiling for this machine. This takes a few seconds and happens only once.")
+    notice(
+        "Compiling for this machine. This takes a few seconds, the first time a feature is used."
+    )
 
 
 def print_json(value: object) -> None:

@@ -68,5 +68,4 @@ def _rows(
         return
     for entry, centre in zip(record["classes"], record["centers"], strict=True):
         cells = [*map(entry.get, _CLASS_COLUMNS), *map(record.get, _IMAGE_COLUMNS), *centre]
-        cells = [float(f"{cell:.9g}") if isinstance(cell, float) else cell for cell in cells]
         yield [outcome.name, "ok", *cells, *[None] * (channels - len(centre)), "; ".join(doubts)]

@@ -25,6 +25,7 @@ class Shown(NamedTuple):
     image: Image
     labels: Array
     memberships: Array
+    objects: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Panels:
     labels: Array
     uncertainty: Array
     memberships: list[Array]
+    objects: Array | None
 
 
 def to_bytes(values: Array, top: float = 1.0) -> Array:
@@ -48,15 +50,16 @@ def most_uncertain(n_classes: int) -> float:
     return 1 - 1 / max(n_classes, 2)
 
 
-def as_written(result: Segmentation) -> Shown:
+def as_written(result: Segmentation, objects: Array | None = None) -> Shown:
     """Return the result on the grid of its files, which for a tilted series is not its own."""
     image, labels, memberships = result.image, result.labels, result.memberships
     if not is_resampled(image):
-        return Shown(image, labels, memberships)
+        return Shown(image, labels, memberships, objects)
     data, upright = on_output_grid(image.data, image, np.nanmin(image.data))
     by_voxel, _ = on_output_grid(np.moveaxis(memberships, 0, -1), image)
     labels, _ = on_output_grid(labels, image)
-    return Shown(replace(upright, data=data), labels, np.moveaxis(by_voxel, -1, 0))
+    objects = None if objects is None else on_output_grid(objects, image)[0]
+    return Shown(replace(upright, data=data), labels, np.moveaxis(by_voxel, -1, 0), objects)
 
 
 def cut_panels(
@@ -79,17 +82,16 @@ def cut_panels(
         doubt = to_bytes(1 - memberships.max(axis=0), most_uncertain(len(memberships)))
         smooth = len(planes) > 1
         photo = _resize(_mix(channels), size, smooth) if len(channels) > 1 else None
-        panels.append(
-            Panels(
-                _resize(channels[0], size, smooth)
-                if photo is None
-                else cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY),
-                photo,
-                _resize_nearest(classes, size),
-                _resize(doubt, size),
-                [_resize(to_bytes(u), size) for u in memberships] if heatmaps else [],
-            )
-        )
+        if photo is None:
+            gray = _resize(channels[0], size, smooth)
+        else:
+            gray = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+        maps = [_resize(to_bytes(u), size) for u in memberships] if heatmaps else []
+        objects = shown.objects
+        if objects is not None:
+            objects = _resize_nearest(plane.orient(objects[plane.index]).astype(np.int32), size)
+        classes = _resize_nearest(classes, size)
+        panels.append(Panels(gray, photo, classes, _resize(doubt, size), maps, objects))
     return panels
 
 

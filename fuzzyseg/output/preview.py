@@ -21,7 +21,7 @@ from fuzzyseg.output.planes import Plane, choose_planes
 from fuzzyseg.output.png import write_png
 
 if TYPE_CHECKING:
-    from fuzzyseg.result import Segmentation
+    from fuzzyseg.postprocess import Processed
 
 # Lengths in pixels.
 _MARGIN, _GAP, _LINE = 20, 12, 34
@@ -29,12 +29,14 @@ _TITLE, _SMALL = 24, 18
 _SMALLEST, _LARGEST, _SLICE, _NARROWEST = 420, 800, 340, 260
 _THUMBNAIL = 80
 _EXCLUDED_GRAY = 232
+_OUTLINE = 170  # The red of the uncertainty's colour scale.
 _MOST_COMPACT_CLASSES, _MOST_HEATMAPS, _MOST_COLUMNS = 6, 18, 7
 
 
-def write_preview(path: Path, result: Segmentation, classes: Sequence[Record]) -> None:
+def write_preview(path: Path, done: Processed, classes: Sequence[Record]) -> None:
     """Draw the figure, given the record's `classes`. Volumes get three slices, and heatmaps."""
-    shown = as_written(result)
+    result = done.result
+    shown = as_written(result, done.objects)
     planes = choose_planes(shown.image, shown.labels, _LARGEST)
     zoom = _zoom(planes, shown.labels)
     sizes = [(max(round(p.height * zoom), 1), max(round(p.width * zoom), 1)) for p in planes]
@@ -43,6 +45,8 @@ def write_preview(path: Path, result: Segmentation, classes: Sequence[Record]) -
     is_plain = not heatmaps and cuts[0].photo is None
     inks = inks_for(result.n_classes, is_plain and result.n_classes <= _MOST_COMPACT_CLASSES)
     titles = ["Input", "Classes", "Uncertainty", *(one["name"] for one in classes if heatmaps)]
+    if done.table is not None:
+        titles.append(f"Objects: {len(done.table['object']):,}")
     rows = [_paint(panels, inks) for panels in cuts]
 
     column = max(_NARROWEST, *(width for _, width in sizes))
@@ -94,7 +98,16 @@ def _paint(panels: Panels, inks: Inks) -> list[Array]:
     if not panels.labels.all():
         for heatmap in painted[2:]:
             np.copyto(heatmap, inks.gray[_EXCLUDED_GRAY], where=panels.labels == 0)
+    if panels.objects is not None:
+        outlines = _outlines(panels.objects)
+        painted.append(np.where(outlines, inks.uncertainty[_OUTLINE], inks.gray.take(panels.gray)))
     return painted
+
+
+def _outlines(objects: Array) -> Array:
+    """Return the pixels of each object that lie next to anything else."""
+    numbers, cross = objects.astype(np.float64), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    return np.asarray((cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, cross) > 0) & (objects > 0))
 
 
 def _look_up(table: Array, values: Array) -> Array:

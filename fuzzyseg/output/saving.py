@@ -163,7 +163,7 @@ def _files(
         return ending, lambda path: path.write_text(content, encoding="utf-8")
 
     if outputs.preview:
-        yield PREVIEW_SUFFIX, partial(write_preview, result=result, classes=classes)
+        yield PREVIEW_SUFFIX, partial(write_preview, done=done, classes=classes)
     yield from (on_grid(*one) for one in maps)
     if outputs.heatmaps and result.labels.ndim == 2 and not is_dask(result.labels):
         for k, membership in enumerate(result.memberships, start=1):

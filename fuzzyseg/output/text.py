@@ -32,7 +32,11 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(map(safe_cell, header))
-        writer.writerows(map(safe_cell, row) for row in rows)
+        writer.writerows((safe_cell(_rounded(cell)) for cell in row) for row in rows)
+
+
+def _rounded(cell: object) -> object:
+    return float(f"{cell:.9g}") if isinstance(cell, float) else cell
 
 
 def describe_error(error: BaseException) -> str:

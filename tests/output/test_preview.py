@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nibabel import orientations
+from scipy import ndimage
 
 import fuzzyseg
-from fuzzyseg import Image
+from fuzzyseg import Image, postprocess
+from fuzzyseg.output import save
 from fuzzyseg.output.colours import class_colours
 from fuzzyseg.output.planes import choose_planes
 from scans import save_series
@@ -114,3 +116,15 @@ def test_any_image_gives_a_figure_of_a_sane_size(tmp_path, image, options):
     height, width, _ = draw(tmp_path, image, **options).shape
     assert 100 < height < 2600
     assert 400 < width < 2600
+
+
+@pytest.mark.parametrize("shape", [(48, 64), (12, 48, 64)])
+def test_objects_are_outlined_in_a_panel_of_their_own(tmp_path, shape):
+    result = fuzzyseg.segment(paint(three_regions(shape)), 3)
+    save(postprocess.apply(result, postprocess.Steps(objects=3)), tmp_path, memberships=False)
+    figure = iio.imread(tmp_path / "image_preview.png")
+    left, top, width, height = panel_boxes(figure)[3 if len(shape) == 2 else 6]
+    is_coloured = np.ptp(figure[top : top + height, left : left + width], axis=-1) > 50
+    enclosed = ndimage.binary_fill_holes(is_coloured)
+    assert is_coloured.mean() < 0.02
+    assert enclosed.mean() == pytest.approx((TRUTH == 3).mean(), abs=0.01)
