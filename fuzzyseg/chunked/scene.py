@@ -43,7 +43,8 @@ class ChunkedPixels(RemotePixels):
         whole = self.array.rechunk({0: -1})
         found = list(Grid(whole.chunks[1:]).locate(points))
         blocks = whole.to_delayed()[0]
-        parts = compute(*(blocks[index][:, *places] for index, _, places in found))
+        narrow = np.min_scalar_type(max(whole.chunksize))  # The places travel to the workers.
+        parts = compute(*(blocks[i][:, *np.array(places, narrow)] for i, _, places in found))
         out = np.empty((len(self), len(points[0])), self.array.dtype)
         for (_, chosen, _), part in zip(found, parts, strict=True):
             out[:, chosen] = part

@@ -89,6 +89,13 @@ def test_a_folder_survives_a_killed_worker_and_lists_its_bad_file(cluster, tmp_p
     assert (tmp_path / "out/summary.csv").read_text().count("failed") == 1
 
 
+def test_the_sample_of_a_volume_draws_no_warning_of_a_large_graph(cluster, recwarn):
+    np.save("a.npy", noisy_volume((100, 130, 130)))
+    quick = ["--no-memberships", "--no-preview"]
+    assert run(["segment", "a.npy", *quick, "--scheduler", cluster.scheduler_address]) == 0
+    assert not [warning for warning in recwarn if "large graph" in str(warning.message)]
+
+
 def test_an_address_where_nothing_listens_is_named(monkeypatch, capsys):
     monkeypatch.setattr(cluster_jobs, "CONNECT_SECONDS", 0.2)
     np.save("a.npy", noisy_volume())
