@@ -27,6 +27,7 @@ _SLOPE = np.arange(-6, 7) / 4 * _BLUR
 # and more for each further degree.
 _PRICE, _PRICE_OF_SIZE, _PRICE_OF_DEGREE = 0.03, 0.2, 0.008
 _NARROW, _PRICE_OF_BREADTH = 0.33, 3.0  # The share of its range that a histogram fills.
+_STEEPER, _PRICE_OF_MERGING = 1.5, 0.1
 _BRIGHT_GAIN_LEAD = 0.3
 _RIDGE, _FIRM = 8e-3, 100.0
 _CELLS = 5
@@ -104,7 +105,8 @@ def fit_field(
     for fit in sorted(fits, key=_Descent.preference, reverse=True):
         # A noise-free ramp is a picture of a ramp.
         is_ramp = noise < points.span / 200 and np.ptp(fit.corrected) < points.span / 5
-        if force or (fit.worth() > fit.price(is_scan) and not is_ramp and fit.is_borne_out()):
+        pays = fit.worth() > fit.price(is_scan) + fit.price_of_merging()
+        if force or (pays and not is_ramp and fit.is_borne_out()):
             return fit.field()
     return None
 
@@ -139,7 +141,14 @@ class _Points:
 
     def coarse_entropy(self, values: Array) -> float:
         """Return an entropy that is blind to what is too fine to matter for classes."""
-        return _entropy(values - self.middle, max(self.finest, self.span / 70))[0]
+        return self._coarsely(values)[0]
+
+    def steepness(self, values: Array) -> float:
+        """Return the Fisher information of the histogram, which is high if its flanks are steep."""
+        return float(np.mean(np.square(self._coarsely(values)[1])))
+
+    def _coarsely(self, values: Array) -> tuple[float, Array]:
+        return _entropy(values - self.middle, max(self.finest, self.span / 70))
 
 
 class _Descent:
@@ -168,6 +177,11 @@ class _Descent:
             np.ptp(quantiles(self.corrected, *ends)), self.points.span / 2
         )
         return _PRICE + _PRICE_OF_SIZE * self.size() + _PRICE_OF_BREADTH * max(filled - _NARROW, 0)
+
+    def price_of_merging(self) -> float:
+        """Removing shading steepens the peaks. Pushing two classes together only moves them."""
+        after, before = map(self.points.steepness, (self.corrected, self.points.signal))
+        return _PRICE_OF_MERGING * max(math.log(_STEEPER * before / after), 0)
 
     def is_borne_out(self) -> bool:
         """Whether the correction brings nearby points closer, and at no brightness parts them.

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from skimage import data
 
-from fuzzyseg import Image, segment
+from fuzzyseg import Image, read, segment
 from fuzzyseg.methods import METHODS
 from scenes import blobs, paint
 
@@ -76,3 +78,11 @@ def test_a_named_method_corrects_on_request_only(method):
     assert "bias_field" not in plain.maps
     assert {"bias_field", "corrected"} <= set(corrected.maps)
     assert (corrected.labels == truth).mean() > 0.95 > (plain.labels == truth).mean()
+
+
+def test_white_matter_in_the_middle_of_a_brain_is_not_taken_for_shading():
+    scan = read(Path(__file__).parents[2] / "sample_images/scan.png")
+    result = segment(scan, 4)
+    _, _, grey, white = result.counts
+    assert result.choices["bias"] is False
+    assert 0.7 < grey / white < 1.5
