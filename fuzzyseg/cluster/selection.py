@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 from typing import Any
 
@@ -129,13 +131,15 @@ def choose_m(estimator: Any, X: Array, weights: Array | None, n_clusters: int) -
     aim = 1 / n_clusters + CRISPNESS * (1 - 1 / n_clusters)
     start = estimator.init if np.ndim(estimator.init) != 1 else "spread"  # Row numbers are stale.
 
-    def memberships(m: float) -> Array:
-        return _fit_copy(estimator, X, None, n_clusters=n_clusters, m=m, init=start).memberships_
+    @cache
+    def excess(m: float) -> float:
+        """How much crisper than the aim the fit is, or NaN if it has collapsed."""
+        u = _fit_copy(estimator, X, None, n_clusters=n_clusters, m=m, init=start).memberships_
+        return math.nan if indices.coinciding(u) else indices.partition_coefficient(u) - aim
 
-    def score(u: Array) -> float:
-        return math.nan if indices.coinciding(u) else -abs(indices.partition_coefficient(u) - aim)
-
-    return engine.search(FUZZINESS, memberships, score).best
+    # Crispness falls as m rises, so only the two values on either side of the aim can win.
+    edge = bisect_left(FUZZINESS, True, key=lambda m: not excess(m) >= 0)
+    return engine.search(FUZZINESS[max(edge - 1, 0) : edge + 1], excess, lambda gap: -abs(gap)).best
 
 
 def _fit_copy(estimator: Any, X: Any, weights: Any, **changes: Any) -> Any:
