@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from fuzzyseg.backends import supported
 from fuzzyseg.batch.discovery import Found, discover
 from fuzzyseg.batch.job import Outcome, is_finished, run_job
 from fuzzyseg.batch.large import raw_source
@@ -122,6 +123,8 @@ def segment_folder(
     usual = "auto" if seeds else Settings.n_classes
     recipe = Recipe.from_options(options | {"n_classes": usual if n_classes is None else n_classes})
     _check_options(options, shared, normalize, seeds, save_model, memory)
+    if scheduler is None:  # Refuse once what would fail for every image.
+        supported(recipe.settings, None, bool(seeds))
     if model is None:
         recipe.check_classes(recipe.settings.n_classes)
     elif isinstance(recipe.model, Path) and not recipe.model.is_file():

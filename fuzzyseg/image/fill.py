@@ -118,9 +118,3 @@ def _surrounds_a_scan(rows: Array, value: Array) -> bool:
         return False
     heights = heights[np.isfinite(heights)]
     return bool(np.mean(heights < 0.15 * np.percentile(heights, 90)) < _FAINT_SHARE)
-
-
-def components(volume: Array) -> tuple[Array, Array]:
-    """Return where each run of a boolean volume starts, then its size, and each run's region."""
-    runs = Components(volume)
-    return runs.bounds, runs.roots

@@ -25,7 +25,8 @@ def as_image(source: Any, channel_axis: ChannelAxis = "auto", spacing: Spacing =
     """Return an `Image` with settled axes, and arrays of its own that the caller cannot change."""
     if isinstance(source, Image) and not source.has_named_axes:
         image = _from_array(source.data, channel_axis)
-        image = replace(image, paths=source.paths, origin=source.origin)
+        notes = (*source.notes, *image.notes)
+        image = replace(image, paths=source.paths, origin=source.origin, notes=notes)
     elif isinstance(source, Image):
         mask = source.mask
         mask = mask if mask is None or backend_of(mask) else np.array(mask, bool)
