@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.fit import FitOptions, count_distinct, solve_from
-from fuzzyseg.engine.rows import Rows
+from fuzzyseg.engine.rows import Rows, single
 from fuzzyseg.engine.solver import Solution, Sums, Sweep
 from fuzzyseg.engine.starts import split_widest
 
@@ -51,16 +51,26 @@ def fit_guided(
     for k, rows in known.items():
         start[owners == k] = split_widest(rows.sample(_SAMPLE, rng), counts[k])
 
+    def sweep_labelled(classes: list[int], centres: Array, previous: Array, tol: float) -> Sums:
+        shift, mass, objective, settled = np.zeros(start.shape), np.zeros(len(start)), 0.0, True
+        for k in classes:
+            own = owners == k
+            part = known[k].sweep(centres[own], previous[own], tol, options.m)
+            shift[own], mass[own] = part.shift, part.mass
+            objective, settled = objective + part.objective, settled and part.settled
+        return Sums(shift, mass, objective, settled)
+
+    # Labels belong wholly to a class's only centre, so one pass gives their sums for any place.
+    origin = single(np.nan_to_num(start)).astype(np.float64)
+    at_origin = sweep_labelled([k for k in known if counts[k] == 1], origin, origin, 0.0)
+    with_several = [k for k in known if counts[k] > 1]
+
     def sweep_with(free: Rows, pull: float) -> Sweep:
         def sweep(centres: Array, previous: Array, tol: float) -> Sums:
-            total = free.sweep(centres, previous, tol, options.m)
-            for k, rows in known.items():
-                own = owners == k
-                part = rows.sweep(centres[own], previous[own], tol, options.m)
-                shift, mass = np.zeros_like(total.shift), np.zeros_like(total.mass)
-                shift[own], mass[own] = pull * part.shift, pull * part.mass
-                total += Sums(shift, mass, pull * part.objective, part.settled)
-            return total
+            part = _moved(at_origin, centres - origin)
+            part += sweep_labelled(with_several, centres, previous, tol)
+            part = Sums(pull * part.shift, pull * part.mass, pull * part.objective, part.settled)
+            return free.sweep(centres, previous, tol, options.m) + part
 
         return constrain(sweep)
 
@@ -80,6 +90,12 @@ def guides_from(rows: Rows, known: Array, n_classes: int) -> tuple[Rows, list[Gu
 def label_share(unlabelled_weights: Array, n_classes: int, strength: float) -> float:
     """Return the total weight of one class's labels."""
     return float(strength * (unlabelled_weights.sum() or 1.0) / n_classes)
+
+
+def _moved(sums: Sums, step: Array) -> Sums:
+    """Return what the sums become if the centres take a step and no membership changes."""
+    shift = sums.shift - sums.mass[:, None] * step
+    return Sums(shift, sums.mass, sums.objective - float(np.vdot(step, sums.shift + shift)), True)
 
 
 def _weighing(rows: Rows, total: float) -> Rows:
