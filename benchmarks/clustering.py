@@ -196,17 +196,17 @@ def iterations(_: Tables) -> None:
 def fits(_: Tables) -> None:
     X, truth = datasets.make_blobs(500_000, 30, centers=8, cluster_std=2, random_state=1)
 
-    def row(ours: Any, theirs: Any) -> list[str]:
-        times = [best_time(partial(model.fit, X), 3) for model in (ours, theirs)]
-        scores = [metrics.adjusted_rand(model.labels_, truth) for model in (ours, theirs)]
-        names = [type(model).__name__ for model in (ours, theirs)]
-        return [*in_ms(*names, *times), f"{scores[0]:.3f} / {scores[1]:.3f}"]
+    def row(kind: Any) -> list[str]:
+        # The seed decides how soon MiniBatchKMeans stops.
+        models = [kind(8, random_state=seed) for seed in range(7)]
+        times = [1e3 * best_time(partial(model.fit, X), 2) for model in models]
+        worst = min(metrics.adjusted_rand(model.labels_, truth) for model in models)
+        figures = (np.median(times), min(times), max(times))
+        return [kind.__name__, *(f"{figure:.0f}" for figure in figures), f"{worst:.3f}"]
 
-    rows = [
-        row(cluster.FuzzyCMeans(8), KMeans(8, random_state=0)),
-        row(cluster.MiniBatchFuzzyCMeans(8), MiniBatchKMeans(8, random_state=0)),
-    ]
-    print_table(["whole fit, blobs of 500,000 × 30", "ms", "peer", "ms", "ratio", "ARI"], rows)
+    kinds = (cluster.FuzzyCMeans, KMeans, cluster.MiniBatchFuzzyCMeans, MiniBatchKMeans)
+    header = ["whole fit, 500,000 × 30, 7 seeds", "median ms", "fastest", "slowest", "worst ARI"]
+    print_table(header, map(row, kinds))
 
 
 def medoids(_: Tables) -> None:

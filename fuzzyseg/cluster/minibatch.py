@@ -11,7 +11,7 @@ from fuzzyseg.cluster import checks
 from fuzzyseg.cluster.base import CentreClusterer, Count, Fuzziness, merge_repeats
 from fuzzyseg.cluster.space import single_blas
 from fuzzyseg.engine.fit import FitOptions, count_distinct, solve_from
-from fuzzyseg.engine.rows import Rows
+from fuzzyseg.engine.rows import Rows, even_ranks
 from fuzzyseg.engine.solver import Solution, Sums
 from fuzzyseg.engine.threads import thread_map
 from fuzzyseg.engine.variants.starts import SAMPLE, draw_indices, starting_points
@@ -64,10 +64,12 @@ class MiniBatchFuzzyCMeans(CentreClusterer):
 
     def _fit(self, X: Array, weights: Array | None, options: FitOptions) -> None:
         size, rng = checks.whole("batch_size", self.batch_size), np.random.default_rng(options.rng)
-        running = np.arange(1.0, len(X) + 1) if weights is None else np.cumsum(weights)
-        total = running[-1]
+        running = None if weights is None else np.cumsum(weights)
+        total = float(len(X) if running is None else running[-1])
 
         def draw(count: int) -> Array:
+            if running is None:
+                return np.asarray(X[even_ranks(len(X), count, rng)])
             return np.asarray(X[draw_indices(running, count, rng)])
 
         sample = draw(SAMPLE) if len(X) > max(SAMPLE, size) else None
