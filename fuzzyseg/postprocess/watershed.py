@@ -23,7 +23,7 @@ from fuzzyseg.postprocess.seams import find_seams
 from fuzzyseg.postprocess.steps import NECK, check_class, check_count, check_share
 
 # The pixel grid alone makes the ridge of a smooth rod rise and fall by nearly this many pixels.
-_RIPPLE = 0.55
+_RIPPLE = 0.72
 # Holes of up to this many pixels are noise or dead pixels, and no reason for a cut.
 _PINHOLE = 4
 _SPECK_PIXELS, _SPECK_SHARE = 10, 0.1

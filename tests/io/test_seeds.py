@@ -89,7 +89,7 @@ def test_label_numbers_are_kept(mode, tmp_path):
 def test_strokes_in_a_volume_are_turned_to_the_scans_axes(tmp_path):
     seeds = np.random.default_rng(0).integers(0, 3, (5, 6, 7)).astype(np.uint8)
     nibabel.Nifti1Image(seeds.astype("f4"), np.eye(4)).to_filename(tmp_path / "scan.nii")
-    flipped = nibabel.Nifti1Image(seeds, np.eye(4)).slicer[::-1]
+    flipped = nibabel.Nifti1Image(seeds, np.eye(4)).as_reoriented([[0, -1], [1, 1], [2, 1]])
     flipped.to_filename(tmp_path / "seeds.nii")
     scan = fuzzyseg.read(tmp_path / "scan.nii")
     assert np.array_equal(read_seeds(tmp_path / "seeds.nii", scan).labels, scan.data)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from skimage.measure import label
 
@@ -54,6 +54,7 @@ def test_spacing_finds_the_neck_between_thick_slices():
 
 
 @given(st.floats(0, np.pi), st.floats(3, 12), st.floats(1, 4))
+@example(1.46, 4.34, 1)
 def test_ellipses_and_rods_stay_whole(angle, radius, stretch):
     y, x = np.mgrid[-50:50, -50:50] + 0.3
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
