@@ -39,24 +39,36 @@ def our_labels(case: Case) -> Array:
     return fuzzyseg.segment(case.image, case.n_classes, mask=mask, spacing=case.spacing).labels
 
 
-def peer_labels(peer: str, case: Case, cache: Path | None) -> Array:
-    if cache is None:
-        return PEERS[peer](case)
+def peer_score(peer: str, case: Case, cache: Path) -> float:
+    """Return NaN if the peer fails, as Atropos does where a class has no spread."""
     path = cache / f"{case.name} {peer}.npz"
     if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        np.savez_compressed(path, labels=PEERS[peer](case))
-    return np.load(path)["labels"]
+        try:
+            np.savez_compressed(path, labels=PEERS[peer](case))
+        except Exception as error:
+            if "Atropos exited" not in str(error):
+                raise
+            return np.nan
+    return case.score(np.load(path)["labels"])
 
 
-def scores(data: Path, cache: Path | None) -> Iterator[list[str]]:
+def mean_cell(scores: Array) -> str:
+    failed = np.isnan(scores)
+    if failed.all():
+        return "fails"
+    mean = scores[~failed].mean()
+    return f"{mean:.{3 if mean <= 1 else 2}f}" + f" (fails on {failed.sum()})" * bool(failed.any())
+
+
+def scores(data: Path, cache: Path) -> Iterator[list[str]]:
+    cache.mkdir(parents=True, exist_ok=True)
     for cases in SETS.values():
         rows = defaultdict(list)
         for case in cases(data):
-            labels = [our_labels(case), *(peer_labels(peer, case, cache) for peer in PEERS)]
-            rows[case.row].append(list(map(case.score, labels)))
+            theirs = (peer_score(peer, case, cache) for peer in PEERS)
+            rows[case.row].append([case.score(our_labels(case)), *theirs])
         for name, each in rows.items():
-            yield [name, *(f"{x:.3f}" if x <= 1 else f"{x:.2f}" for x in np.mean(each, axis=0))]
+            yield [name, *map(mean_cell, np.transpose(each))]
 
 
 def counts(data: Path) -> Iterator[list[str]]:
@@ -117,7 +129,7 @@ def memory(data: Path) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path)
+    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "fuzzyseg_peers"))
     parser.add_argument("--only", choices=("scores", "counts", "speed", "memory"))
     given = parser.parse_args()
     tables = {

@@ -11,9 +11,11 @@ from fuzzyseg.arrays import Array
 from fuzzyseg.engine.fit import FitOptions, fit
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.errors import InputError
+from fuzzyseg.image.container import name_of
 from fuzzyseg.image.features import Features
-from fuzzyseg.image.intake import as_image, as_scenes, name_of
+from fuzzyseg.image.intake import as_image
 from fuzzyseg.image.layout import Layout, count_codes
+from fuzzyseg.image.masking import as_scenes
 from fuzzyseg.image.scene import Scene, spread_indices
 
 MAX_COLOURS = 64

@@ -15,10 +15,11 @@ from fuzzyseg.backends import supported
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.threads import use_workers
 from fuzzyseg.errors import InputError
-from fuzzyseg.image.container import Image
+from fuzzyseg.image.container import Image, frame_axis, name_of
 from fuzzyseg.image.features import Features
-from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image, as_scenes, frame_axis, name_of
+from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image
 from fuzzyseg.image.intensity import even_gain, lies_outside, matching_gain, usual_range, with_gain
+from fuzzyseg.image.masking import as_scenes
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.methods import prepare
 from fuzzyseg.methods.problem import Assignment, Problem, Task

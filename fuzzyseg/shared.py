@@ -16,9 +16,10 @@ from fuzzyseg.engine.solver import Solution
 from fuzzyseg.engine.threads import use_workers
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.features import Features, resolve_kind
-from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image, as_scenes
+from fuzzyseg.image.intake import ChannelAxis, Spacing, as_image
 from fuzzyseg.image.intensity import even_gain, lies_outside, matching_gain, usual_range, with_gain
 from fuzzyseg.image.layout import Layout
+from fuzzyseg.image.masking import as_scenes
 from fuzzyseg.image.noise import estimate_noise
 from fuzzyseg.image.scene import Scene
 from fuzzyseg.methods import prepare

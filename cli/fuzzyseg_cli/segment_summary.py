@@ -23,7 +23,9 @@ def print_image(outcome: Outcome) -> None:
         return
     settings, shape = record["settings"], " × ".join(map(str, record["input"]["shape"]))
     fit = f"{record['n_iter']} iterations" if record["n_iter"] else "given centres"
-    terminal.say(f"{outcome.name}: {shape}, method {settings['method']}, {fit}")
+    method = record["choices"].get("method", settings["method"])
+    features = f" on {settings['features']} features" * (settings["features"] != "auto")
+    terminal.say(f"{outcome.name}: {shape}, method {method}{features}, {fit}")
     terminal.say()
     _print_scores(record)
     _print_classes(record)

@@ -15,8 +15,8 @@ from fuzzyseg.chunked.mask import PackedMask
 from fuzzyseg.chunked.scene import ChunkedPixels, ChunkedScene
 from fuzzyseg.chunked.store import Store, StoredArray, as_lazy
 from fuzzyseg.errors import InputError
-from fuzzyseg.image import intake
-from fuzzyseg.image.container import Image
+from fuzzyseg.image import masking
+from fuzzyseg.image.container import Image, frame_axis
 from fuzzyseg.image.remote import recast
 from fuzzyseg.image.scene import Scene
 
@@ -25,8 +25,8 @@ def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
     """Do what `image.intake.as_scenes` does, with a pass over the data for each kind of mask."""
     if math.isnan(image.data.size):
         raise InputError("the Dask array's shape is unknown; call compute_chunk_sizes() first")
-    settle = partial(_settle, intake.frame_axis(image))
-    scenes, notes = intake.split_scenes(image, mask, None, _outside_fill, settle)
+    settle = partial(_settle, frame_axis(image))
+    scenes, notes = masking.split_scenes(image, mask, None, _outside_fill, settle)
     return [
         recast(ChunkedScene, scene, pixels=_pixels(image, scene.pixels, time))
         for time, scene in enumerate(scenes)

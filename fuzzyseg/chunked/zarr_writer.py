@@ -24,8 +24,7 @@ from fuzzyseg.chunked.grid import Box, Grid, Index, block_shape
 from fuzzyseg.chunked.store import as_lazy, from_boxes
 from fuzzyseg.chunked.tasks import add_up, each_block
 from fuzzyseg.chunked.zarr_reader import Placement
-from fuzzyseg.image.container import Image
-from fuzzyseg.image.intake import frame_axis
+from fuzzyseg.image.container import Image, frame_axis
 from fuzzyseg.io.base import origin_of
 
 Shape = tuple[int, ...]

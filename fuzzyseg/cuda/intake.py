@@ -11,7 +11,7 @@ import numpy as np
 from fuzzyseg.arrays import Array
 from fuzzyseg.backends import is_cupy
 from fuzzyseg.engine.fit import count_distinct
-from fuzzyseg.image import intake
+from fuzzyseg.image import masking
 from fuzzyseg.image.container import Image
 from fuzzyseg.image.remote import RemotePixels, RemoteScene, recast
 from fuzzyseg.image.scene import Scene
@@ -40,7 +40,7 @@ class CardScene(RemoteScene):
 
 def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
     """Do what `image.intake.as_scenes` does. Only masks that exclude something are fetched."""
-    scenes, notes = intake.split_scenes(image, mask, None, _outside_fill, _settle)
+    scenes, notes = masking.split_scenes(image, mask, None, _outside_fill, _settle)
     return [recast(CardScene, one, pixels=CardPixels(one.pixels)) for one in scenes], notes
 
 
@@ -84,4 +84,4 @@ def _outside_fill(volumes: Any, time_axis: int | None) -> Array | None:
         level = np.asarray(value[:, None, None, None], like=volume)
         return joined_to_edges(np.ascontiguousarray(to_host((volume == level).all(axis=0))))
 
-    return intake.outside_fill(volumes, time_axis, find_fill)
+    return masking.outside_fill(volumes, time_axis, find_fill)

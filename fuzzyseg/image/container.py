@@ -53,3 +53,18 @@ class Image:
     paths: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     origin: Any = field(default=None, repr=False)
+
+
+def frame_axis(image: Image) -> int | None:
+    """Return the time axis of the labels, which have no channel axis."""
+    if image.time_axis is None:
+        return None
+    time, ndim = image.time_axis % image.data.ndim, image.data.ndim
+    return time - (image.channel_axis is not None and image.channel_axis % ndim < time)
+
+
+def name_of(image: Image) -> str:
+    """Return what messages call the image."""
+    if not image.paths:
+        return "the image"
+    return image.paths[0].parent.name if len(image.paths) > 8 else image.paths[0].name

@@ -84,7 +84,7 @@ class Scene:
     def sample(self, size: int = _SAMPLE) -> Array:
         """Return up to `size` pixels from all over the mask, as (channels, n) float64."""
         index: tuple[Any, ...] = (slice(None), *self.sample_points(size))
-        return self.pixels[index].astype(np.float64)
+        return self.pixels[index].astype(np.float64, order="C")
 
     def sample_points(self, size: int = _SAMPLE) -> tuple[Array, ...]:
         """Return the indices, per axis, of up to `size` pixels from all over the mask."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.arrays import Array
+from fuzzyseg.backends import needs_extra
 from fuzzyseg.errors import InputError
 from fuzzyseg.image.container import Image
 from fuzzyseg.io.base import Header, Opened, Origin
@@ -22,12 +23,8 @@ _LONGEST_HEADER = 1 << 20
 
 @contextmanager
 def open_file(path: Path) -> Iterator[Opened]:
-    try:
+    with needs_extra("mha", f"the MetaImage {path}"):
         import SimpleITK
-    except ImportError:
-        raise InputError(
-            f"{path} is MetaImage, which needs SimpleITK; run `pip install SimpleITK`"
-        ) from None
     stored_bytes, packed_bytes = _data_sizes(path)
     reader: Any = SimpleITK.ImageFileReader()
     reader.SetImageIO("MetaImageIO")

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzyseg.arrays import Array
-from fuzzyseg.image.container import Image
-from fuzzyseg.image.intake import frame_axis
+from fuzzyseg.image.container import Image, frame_axis
 
 Index = tuple[slice | int, ...]
 

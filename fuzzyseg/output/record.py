@@ -14,7 +14,7 @@ import numpy as np
 
 from fuzzyseg import __version__
 from fuzzyseg.arrays import Array
-from fuzzyseg.image.intake import frame_axis
+from fuzzyseg.image.container import frame_axis
 from fuzzyseg.io.measure import class_sizes
 from fuzzyseg.output.bundle import Record
 from fuzzyseg.output.colours import hex_colours

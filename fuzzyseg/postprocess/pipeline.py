@@ -10,8 +10,7 @@ import numpy as np
 from fuzzyseg import postprocess  # Lazy: a step's libraries load only if it runs.
 from fuzzyseg.arrays import Array
 from fuzzyseg.backends import is_dask, off_card
-from fuzzyseg.image.container import Image
-from fuzzyseg.image.intake import frame_axis
+from fuzzyseg.image.container import Image, frame_axis
 from fuzzyseg.postprocess.steps import Steps
 
 if TYPE_CHECKING:

@@ -210,5 +210,5 @@ def test_a_plain_nrrd_takes_its_spacings_and_units(tmp_path):
 def test_mha_without_simpleitk_says_what_to_install(tmp_path, monkeypatch):
     sitk.WriteImage(itk_volume(ZYX), tmp_path / "a.mha")
     monkeypatch.setitem(sys.modules, "SimpleITK", None)
-    with pytest.raises(InputError, match="pip install SimpleITK"):
+    with pytest.raises(InputError, match=r"needs SimpleITK.*pip install \"\.\[mha\]\""):
         read(tmp_path / "a.mha")
