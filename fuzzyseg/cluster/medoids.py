@@ -76,6 +76,7 @@ class FuzzyCMedoids(FuzzyClusterer):
             raise InputError(f"a precomputed X must be square, not {X.shape}")
         if not isinstance(options.init, str):
             _check_indices(options.init, options.n_classes, len(X))
+        X = X if is_table else np.ascontiguousarray(X)  # The metric reads it row by row.
         fitted, self._metric_terms = X, metric_terms(X, self.metric)
         if not is_table and isinstance(options.init, str):
             fitted, weights = merge_repeats(X, weights)

@@ -89,8 +89,12 @@ def _spread_start(
         entrants.append(starts.kmeans_plus_plus(sample, options.n_classes, rng))
     best = solve_from(partial(sample.sweep, m=options.m), entrants, trial)
     if len(source) > 4 * _REFINING_SAMPLE:
-        sample = source.sample(_REFINING_SAMPLE, rng)
-        best = solve_from(partial(sample.sweep, m=options.m), [best.centres], trial)
+        # Many classes creep for hundreds of iterations, which cost little here.
+        sample, closer = (
+            source.sample(_REFINING_SAMPLE, rng),
+            replace(trial, tol=5e-4, max_iter=300),
+        )
+        best = solve_from(partial(sample.sweep, m=options.m), [best.centres], closer)
     return best.centres
 
 
