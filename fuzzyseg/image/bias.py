@@ -145,7 +145,7 @@ class _Points:
 
     def steepness(self, values: Array) -> float:
         """Return the Fisher information of the histogram, which is high if its flanks are steep."""
-        return float(np.mean(np.square(self._coarsely(values)[1])))
+        return float(np.mean(np.square(self._coarsely(values)[1]))) + self.span**-2
 
     def _coarsely(self, values: Array) -> tuple[float, Array]:
         return _entropy(values - self.middle, max(self.finest, self.span / 70))

@@ -86,3 +86,10 @@ def test_white_matter_in_the_middle_of_a_brain_is_not_taken_for_shading():
     _, _, grey, white = result.counts
     assert result.choices["bias"] is False
     assert 0.7 < grey / white < 1.5
+
+
+def test_a_forced_field_on_two_noise_free_levels_is_flat():
+    truth = np.broadcast_to(1 + (np.arange(17) > 8), (8, 8, 17))
+    result = segment(paint(truth, (60, 100), 0), 2, bias=True, mask=None)
+    np.testing.assert_array_equal(result.labels, truth)
+    np.testing.assert_allclose(result.maps["bias_field"], 1, atol=0.01)
