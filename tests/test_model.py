@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fuzzyseg import InputError, Model, segment
+from fuzzyseg import InputError, Model, metrics, segment
 from fuzzyseg.methods import METHODS
+from mosaics import weave
 from scenes import paint, three_regions
 
 TRUTH = three_regions()
@@ -38,7 +39,11 @@ def test_a_saved_model_repeats_its_fit(tmp_path, kind, method):
 def test_a_file_of_format_1_opens_whole_and_still_applies(path):
     model = Model.load(path)
     assert json.loads(model.to_json()) == json.loads(path.read_bytes())
-    assert (fit(path.stem.split("_")[0], model=model).labels == TRUTH).mean() > 0.97
+    if path.stem == "woven_texture":
+        truth = three_regions((256, 256))
+        assert metrics.accuracy(segment(weave(truth), model=model).labels, truth, match=True) > 0.9
+    else:
+        assert (fit(path.stem.split("_")[0], model=model).labels == TRUTH).mean() > 0.97
 
 
 def test_a_colour_model_serves_another_bit_depth():

@@ -16,7 +16,7 @@ from fuzzyseg.auto.lookout import Lookout, Sighting
 from fuzzyseg.auto.partition import Partition
 from fuzzyseg.auto.points import Points
 from fuzzyseg.auto.restoration import Restoration, choose_restoration
-from fuzzyseg.auto.thresholds import place_thresholds
+from fuzzyseg.auto.thresholds import place_between, place_thresholds
 from fuzzyseg.engine.rows import Rows
 from fuzzyseg.engine.solver import Solution
 from fuzzyseg.errors import InputError
@@ -106,7 +106,7 @@ class AutoProblem(Problem):
         steps = self.steps
         steps |= _stored(self.task)
         used = centres[: steps["classes_found"], list(self.restoration.channels)]
-        partition = Partition.of(used, steps["thresholds"], len(centres))
+        partition = Partition(used, steps["thresholds"], len(centres))
         is_plain = self.points.cloud.is_plain(used)
         edges = choose_edges(self.restoration, partition, self.points, is_plain)
         steps |= {"rims_mended": edges.mends_rims, "votes": edges.passes}
@@ -170,6 +170,8 @@ def _fit_classes(
         if thresholds and not cloud.is_plain(line[:, None]):
             line[:], placed = place_thresholds(every_value[0], line.copy())
             thresholds = ((placed - line[:-1]) / np.diff(line)).round(4).clip(0.01, 0.99).tolist()
+    elif len(channels) > 1 and not cloud.is_plain(centres[:, channels]):
+        thresholds = place_between(every_value, centres[:, channels])
     if cloud.backdrop is not None:
         centres = np.insert(centres, 0, cloud.backdrop, axis=0)
         thresholds = None if thresholds is None else [_BACKDROP_THRESHOLD, *thresholds]

@@ -34,17 +34,22 @@ def nearest_gaps(centres: Array) -> Array:
     return np.asarray(gaps[:, min(1, len(centres) - 1)])
 
 
+def position_between(values: Array, first: Array, second: Array) -> Array:
+    """Return where (channels, n) values lie on the line from `first`, at 0, to `second`, at 1."""
+    axis = second - first
+    return np.asarray((np.einsum("j,jn->n", axis, values) - axis @ first) / (axis @ axis or 1))
+
+
 def valley(values: Array, first: Array, second: Array, resolution: float) -> float:
     """Return 1 − trough / lower peak for the (channels, n) values of two classes.
 
     The density is taken along the line through the centres, blurred by at least `resolution`. The
     trough is raised by what chance could have taken from it.
     """
-    axis = second - first
-    gap = float(np.sqrt(axis @ axis))
+    gap = float(np.linalg.norm(second - first))
     if gap <= 2 * resolution:
         return 0.0
-    along = (np.einsum("j,jn->n", axis, values) - axis @ first) / gap**2
+    along = position_between(values, first, second)
     bins = (np.clip(along + 1, 0, 3) * _BINS_PER_GAP + 0.5).astype(np.intp)
     counts = np.bincount(bins, minlength=3 * _BINS_PER_GAP + 1)[1:-1]
     width = max(_FINEST, resolution / gap) * _BINS_PER_GAP

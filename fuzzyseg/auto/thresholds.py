@@ -1,4 +1,4 @@
-"""Where classes of one channel meet. Midway between the centres suits only equal classes."""
+"""Where classes meet. Midway between the centres suits only equal classes."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import numpy as np
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.auto.classes import histogram, near_centres
+from fuzzyseg.auto.separation import links, position_between
+from fuzzyseg.engine.rows import Rows
 
 _BINS, _FEWEST_VALUES = 160, 1000
 _FLANK, _FLANK_ROUNDS = 0.6, 10  # A flank lies this many deviations from the mean.
+_LINK_LIMITS = 0.3, 0.7
 _OWN_VARIANCE, _MIXTURE_ROUNDS = 0.65, 150
 
 
@@ -38,6 +41,17 @@ def place_thresholds(values: Array, centres: Array) -> tuple[Array, Array]:
     sizes, means, _ = _moments(x, _parts(x, counts, thresholds))
     is_sound = (means[:-1] < thresholds).all() and (thresholds < means[1:]).all() and sizes.all()
     return (means, thresholds) if is_sound else (centres, midway)
+
+
+def place_between(values: Array, centres: Array) -> list[float]:
+    """Return how far along each of the `links` its classes meet, for (channels, n) values."""
+    labels, thresholds = Rows(values).labels(centres) - 1, []
+    for a, b in links(centres):
+        pair = values.compress((labels == a) | (labels == b), axis=1)
+        along = position_between(pair, centres[a], centres[b])
+        threshold = place_thresholds(along, np.array([0.0, 1.0]))[1][0]
+        thresholds.append(round(float(np.clip(threshold, *_LINK_LIMITS)), 4))
+    return thresholds
 
 
 def _parts(x: Array, counts: Array, thresholds: Array) -> Array:
