@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from tifffile import TiffFile, TiffPage
+from tifffile import TiffFile, TiffFrame, TiffPage
 
 from fuzzyseg.arrays import Array
 from fuzzyseg.engine.threads import worker_count
@@ -28,7 +29,8 @@ from fuzzyseg.io.units import in_one_unit
 
 # tifffile only logs these, and carries on with fewer pages or with zeros.
 _LOST_DATA = re.compile(
-    r"^(?!.*TiffTag).*(invalid (page )?offset|corrupted|failed to re(ad|shape)|is missing)"
+    r"^(?!.*TiffTag).*"
+    r"(invalid (page )?offset|corrupted|truncated (strip|tile)|failed to re(ad|shape)|is missing)"
     r"|TiffTag 270 .*invalid value offset"
 )
 
@@ -56,7 +58,9 @@ class TiffLayout:
     @classmethod
     def of(cls, path: Path, tiff: TiffFile) -> TiffLayout:
         series = _main_series(path, tiff)
-        first = tiff.series[series[0]]
+        first, last = tiff.series[series[0]], tiff.series[series[-1]]
+        if last.dataoffset is None:  # Data in one piece is checked as it is read.
+            _check_last_page(path, last[len(last) - 1])
         page, stored_shape = first.keyframe, (len(series), *first.shape)
         check_photometric(path, page)
         order, sizes = _arrange(path, "I" + first.axes, stored_shape)
@@ -120,6 +124,7 @@ def read_plain_slice(path: Path) -> Array | None:
         page = tiff.pages.first
         is_gray = page.photometric == tifffile.PHOTOMETRIC.MINISBLACK and page.ndim == 2
         is_marked = page.tags.valueof(EXIF_ORIENTATION, 1) != 1 or "GDAL_NODATA" in page.tags
+        _check_last_page(path, page)
         return None if tiff.pages.is_multipage or is_marked or not is_gray else page.asarray()
 
 
@@ -129,9 +134,18 @@ def _check_complete(path: Path) -> None:
             raise damaged(path, "some of its pages or companion files are missing")
 
 
+def _check_last_page(path: Path, page: TiffPage | TiffFrame | None) -> None:
+    """tifffile and libjpeg would pad a strip that the file's end cuts short."""
+    if page is None:
+        return
+    ends = map(operator.add, page.dataoffsets, page.databytecounts)
+    if max(ends, default=0) > page.parent.filehandle.size:
+        raise damaged(path, "it ends before its last page does")
+
+
 def _main_series(path: Path, tiff: TiffFile) -> list[int]:
     """Return the series that make up the image, leaving out thumbnails and slide labels."""
-    series = tiff.series
+    series = list(tiff.series)
     _check_complete(path)
     if not series:
         raise damaged(path, "it has no pages")

@@ -52,7 +52,12 @@ def test_lab_is_refused_by_name(tiff):
 
 
 def test_miniswhite_is_inverted_within_its_bit_depth(tiff):
-    path = tiff(4095 - PLANE, photometric="miniswhite", bitspersample=12)
+    bits = np.unpackbits((4095 - PLANE).astype(">u2").view("u1")).reshape(-1, 16)[:, 4:]
+    packed = np.packbits(bits).reshape(len(PLANE), -1)
+    path = tiff(packed, photometric="miniswhite", metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:  # Few versions can write 12 bits themselves.
+        file.pages.first.tags["BitsPerSample"].overwrite(12)
+        file.pages.first.tags["ImageWidth"].overwrite(PLANE.shape[1])
     np.testing.assert_array_equal(read(path).data, PLANE)
 
 
@@ -206,3 +211,14 @@ def test_a_cut_stack_is_refused_or_whole(tiff, options, share):
         np.testing.assert_array_equal(read(path).data, whole)
     except InputError as error:
         assert "truncated" in str(error)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.99])
+@pytest.mark.parametrize("compression", [None, "lzw", "jpeg"])
+@pytest.mark.parametrize("shape", [(70, 90), (5, 70, 90)])
+def test_a_file_cut_within_a_tile_is_refused(tiff, shape, compression, share):
+    pixels = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+    path = tiff(pixels, tile=(32, 32), compression=compression)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match="truncated"):
+        read(path)
