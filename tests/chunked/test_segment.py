@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -141,3 +142,12 @@ def test_what_needs_the_whole_image_is_refused_before_any_is_read(options):
         pytest.raises(InputError, match=f"{next(iter(options))}.* in chunks"),
     ):
         fuzzyseg.segment(da.zeros((9, 9)), 3, **options)
+
+
+@pytest.mark.parametrize("name", ["scan.png", "tissue.png"])
+def test_a_backdrop_and_colour_thresholds_give_the_labels_of_a_run_in_memory(name):
+    image = fuzzyseg.read(Path(__file__).parents[2] / "sample_images" / name).data
+    whole = fuzzyseg.segment(image, 4)
+    assert whole.choices["backdrop"] == (name == "scan.png")
+    assert whole.choices["thresholds"] != [0.5] * 3
+    assert_same_result(fuzzyseg.segment(da.from_array(image, chunks=70), 4), whole)
