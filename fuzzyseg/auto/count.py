@@ -30,14 +30,12 @@ def with_count(task: Task, cloud: Cloud) -> tuple[Task, dict[str, Any]]:
 
     counts = range(2, max(count_distinct(cloud.values, MOST_CLASSES), 2) + 1)
     found = search(counts, fit, lambda centres: count_score(cloud, centres), _PATIENCE)
-    more = cloud.backdrop is not None
-    scores = {str(count + more): round(score + more, 2) for count, score in found.scores.items()}
-    if more:  # The subject may be a single class.
-        scores = {"2": 1.0, **scores}
-    best = 2 if more and found.scores[found.best] <= 0 else found.best + more
-    settings = replace(task.settings, n_classes=best)
-    record = {"n_classes": settings.n_classes, "n_classes_scores": scores}
-    return replace(task, settings=settings), record
+    if cloud.backdrop is not None:  # One more class and valley; the subject may be a single class.
+        subject = {1: 0.0, **found.scores}
+        found = replace(found, scores={count + 1: score + 1 for count, score in subject.items()})
+    scores = {str(count): round(score, 2) for count, score in found.scores.items()}
+    settings = replace(task.settings, n_classes=found.best)
+    return replace(task, settings=settings), {"n_classes": found.best, "n_classes_scores": scores}
 
 
 def count_score(cloud: Cloud, centres: Array) -> float:

@@ -22,7 +22,7 @@ from fuzzyseg.image.scene import Scene
 
 
 def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
-    """Do what `image.intake.as_scenes` does, with a pass over the data for each kind of mask."""
+    """Do what `image.masking.as_scenes` does, with a pass over the data for each kind of mask."""
     if math.isnan(image.data.size):
         raise InputError("the Dask array's shape is unknown; call compute_chunk_sizes() first")
     settle = partial(_settle, frame_axis(image))

@@ -39,7 +39,7 @@ class CardScene(RemoteScene):
 
 
 def as_scenes(image: Image, mask: Any) -> tuple[list[Scene], list[str]]:
-    """Do what `image.intake.as_scenes` does. Only masks that exclude something are fetched."""
+    """Do what `image.masking.as_scenes` does. Only masks that exclude something are fetched."""
     scenes, notes = masking.split_scenes(image, mask, None, _outside_fill, _settle)
     return [recast(CardScene, one, pixels=CardPixels(one.pixels)) for one in scenes], notes
 

@@ -18,6 +18,7 @@ _START_SAMPLE = 4096
 _REFINING_SAMPLE = 1 << 16
 _RANDOM_TRIALS = 2
 _TRIAL_TOL, _TRIAL_ITERATIONS = 3e-3, 40
+_REFINING_TOL, _REFINING_ITERATIONS = 5e-4, 300
 
 _DRAWN_STARTS = {"k-means++": starts.kmeans_plus_plus, "random": starts.random_samples}
 
@@ -89,11 +90,9 @@ def _spread_start(
         entrants.append(starts.kmeans_plus_plus(sample, options.n_classes, rng))
     best = solve_from(partial(sample.sweep, m=options.m), entrants, trial)
     if len(source) > 4 * _REFINING_SAMPLE:
+        sample = source.sample(_REFINING_SAMPLE, rng)
         # Many classes creep for hundreds of iterations, which cost little here.
-        sample, closer = (
-            source.sample(_REFINING_SAMPLE, rng),
-            replace(trial, tol=5e-4, max_iter=300),
-        )
+        closer = replace(options, tol=_REFINING_TOL, max_iter=_REFINING_ITERATIONS)
         best = solve_from(partial(sample.sweep, m=options.m), [best.centres], closer)
     return best.centres
 

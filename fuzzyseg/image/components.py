@@ -17,8 +17,8 @@ class Components:
     ----------
     bounds
         The flat index at which each run along the last axis starts, and then the image's size.
-    lengths, values, roots, sizes
-        For each run: its length, its value, its region's first run, and its region's pixels.
+    lengths, values, roots
+        For each run: its length, its value, and its region's first run.
     """
 
     def __init__(self, labels: Array) -> None:
@@ -33,7 +33,10 @@ class Components:
         for axis in range(labels.ndim - 1):
             stride = prod(labels.shape[axis + 1 :])
             _join_runs(self.bounds, values, stride, stride * labels.shape[axis], self.roots)
-        self.sizes = np.bincount(self.roots, self.lengths)[self.roots]
+
+    def sizes(self) -> Array:
+        """Return, for each run, the number of pixels in its region."""
+        return np.asarray(np.bincount(self.roots, self.lengths)[self.roots])
 
     def reach_border(self) -> Array:
         """Tell, for each run, whether its region reaches the border of the image."""

@@ -40,10 +40,7 @@ def fcm_s(task: Task, mix: Callable[..., tuple[Array, Array | None]] = blend) ->
 def spatial_strength(
     task: Task, values: Array, mask: Array | None, reach: tuple[int, ...]
 ) -> float:
-    """Return alpha: the given one, or just enough to lift the gap between classes over the noise.
-
-    Blending divides the noise by about 1 + a, until each neighbour weighs as much as the pixel.
-    """
+    """Return alpha: the given one, or just enough to lift the classes' gap over the noise."""
     alpha = task.steps.get("alpha", task.settings.alpha)
     if alpha != "auto":
         return float(alpha)
@@ -51,6 +48,14 @@ def spatial_strength(
     signal = float(np.maximum(Scene(values, mask).sample().var(axis=1) - noise, 0).sum())
     n_classes = task.settings.n_classes if task.settings.n_classes != "auto" else 3
     gap = math.sqrt(12 * signal / (n_classes**2 - 1))  # Of equal classes, evenly spaced.
+    return strength_for(gap, _SAFE_GAP * math.sqrt(noise.mean()), reach)
+
+
+def strength_for(gap: float, safe_gap: float, reach: tuple[int, ...]) -> float:
+    """Return the alpha that makes a gap as good as the one that is safe from the noise.
+
+    Blending divides the noise by about 1 + a, until each neighbour weighs as much as the pixel.
+    """
     neighbours = math.prod(2 * steps + 1 for steps in reach) - 1
-    wanted = _SAFE_GAP * math.sqrt(noise.mean()) / gap - 1 if gap else neighbours
+    wanted = safe_gap / gap - 1 if gap else neighbours
     return round(float(np.clip(wanted, 0, neighbours)), 2)

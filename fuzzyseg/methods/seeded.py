@@ -25,6 +25,7 @@ from fuzzyseg.image.resample import values_at
 from fuzzyseg.image.scene import Scene, spread_indices
 from fuzzyseg.methods import prepare_unseeded
 from fuzzyseg.methods.appearance import Appearance, Points
+from fuzzyseg.methods.plain import strength_for
 from fuzzyseg.methods.problem import Assignment, Problem, Task
 from fuzzyseg.settings import Settings
 
@@ -174,8 +175,7 @@ def _strength_shown(task: Task) -> float | Literal["auto"]:
     steps = np.quantile(np.abs(values - next_values), _ONE_SIGMA, axis=1, method="nearest")
     noise = math.sqrt(np.square(steps).mean() / 2)
     gap = centre_gaps(np.array([values[:, labels == k].mean(axis=1) for k in classes])).min()
-    most = math.prod(2 * n + 1 for n in window_reach(task.settings.radius, scene.spacing)) - 1
-    return round(float(np.clip(_SAFE_GAP * noise / gap - 1, 0, most)), 2) if gap else most
+    return strength_for(gap, _SAFE_GAP * noise, window_reach(task.settings.radius, scene.spacing))
 
 
 def _sampled_strokes(scene: Scene) -> tuple[Points, Array]:

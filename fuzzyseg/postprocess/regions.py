@@ -28,7 +28,7 @@ def remove_islands(memberships: ArrayLike, min_size: int) -> Array:
     check_count("min_size", min_size, 0)
     labels = top_class(maps)
     regions = Components(labels)
-    pixels = regions.pixels((regions.sizes < min_size) & (regions.values > 0))
+    pixels = regions.pixels((regions.sizes() < min_size) & (regions.values > 0))
 
     lattice = Lattice(labels.shape)
     state = np.zeros(lattice.size, np.int32)
@@ -64,7 +64,7 @@ def fill_holes(memberships: ArrayLike, label: int, max_size: int | None = None) 
 def find_holes(shape: Array, max_size: int | None = None) -> Array:
     """Return the flat indices of the regions outside `shape` that do not reach the border."""
     regions = Components(shape)
-    is_small = regions.sizes <= (max_size or np.inf)
+    is_small = regions.sizes() <= (max_size or np.inf)
     return regions.pixels(~regions.values & is_small & ~regions.reach_border())
 
 
