@@ -36,7 +36,8 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def _rounded(cell: object) -> object:
-    return float(f"{cell:.9g}") if isinstance(cell, float) else cell
+    """Drop the digits that say nothing. A whole number, such as a sum of pixels, stays exact."""
+    return float(f"{cell:.9g}") if isinstance(cell, float) and not cell.is_integer() else cell
 
 
 def describe_error(error: BaseException) -> str:

@@ -35,3 +35,8 @@ def test_class_colours_differ_and_do_not_depend_on_the_count():
     colours = class_colours(64)
     assert len({tuple(row) for row in colours}) == 65
     assert (colours[:4] == class_colours(3)).all()
+
+
+def test_a_table_rounds_fractions_and_keeps_large_sums_exact(tmp_path):
+    write_csv(tmp_path / "a.csv", ["mean", "sum"], [[5 / 14, 123_456_789_012.0]])
+    assert (tmp_path / "a.csv").read_text().split() == ["mean,sum", "0.357142857,123456789012.0"]
